@@ -1,0 +1,1 @@
+"""Tables in, draws in, results out."""

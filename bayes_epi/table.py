@@ -1,0 +1,52 @@
+"""The columns that a model asks for, and the table that answers."""
+
+from dataclasses import dataclass, field
+from typing import Literal
+
+import numpy as np
+
+from bayes_epi.errors import InputError
+
+
+@dataclass(frozen=True)
+class Role:
+    """One column that a model needs."""
+
+    name: str
+    required: bool = True
+    # A "time" is a number or a date. "any" keeps a column of words as text.
+    kind: Literal["number", "time", "any"] = "number"
+    aliases: tuple[str, ...] = ()
+
+
+@dataclass(frozen=True)
+class Table:
+    """Complete columns by role, with enough of their origin to point at a cell."""
+
+    source: str
+    columns: dict[str, np.ndarray]
+    headers: dict[str, str]
+    rows: np.ndarray  # each record's row number, as the user's editor shows it
+    notes: tuple[str, ...] = field(default=())  # how the file was read, where that was a choice
+
+    def __len__(self) -> int:
+        return len(self.rows)
+
+    def __getitem__(self, role: str) -> np.ndarray:
+        return self.columns[role]
+
+    def __contains__(self, role: str) -> bool:
+        return role in self.columns
+
+    def require(self, role: str, valid: np.ndarray, complaint: str) -> None:
+        """Stop at the first cell that is not `valid`. `complaint` follows the cell's value."""
+        if valid.all():
+            return
+        bad = np.flatnonzero(~valid)
+        value = self[role][bad[0]]
+        shown = repr(str(value)) if isinstance(value, str) else f"{value:.15g}"
+        others = f" ({len(bad) - 1} more rows have the same problem.)" if len(bad) > 1 else ""
+        raise InputError(
+            f"{self.source}, row {self.rows[bad[0]]}, column {self.headers[role]!r}: "
+            f"{shown} {complaint}{others}"
+        )

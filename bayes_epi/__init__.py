@@ -1,0 +1,50 @@
+"""Is this MCMC sampler right? Hand-written samplers and your own, checked against NUTS."""
+
+from importlib import import_module
+from typing import TYPE_CHECKING, Any
+
+if TYPE_CHECKING:
+    from bayes_epi import models, priors, samplers
+    from bayes_epi.draws import Draws
+    from bayes_epi.errors import InputError
+    from bayes_epi.io.results import load
+    from bayes_epi.models.lookup import define
+    from bayes_epi.result import Result
+    from bayes_epi.target import Target
+    from bayes_epi.workflows.run import run
+
+__all__ = [
+    "Draws",
+    "InputError",
+    "Result",
+    "Target",
+    "load",
+    "models",
+    "priors",
+    "define",
+    "run",
+    "samplers",
+]
+
+# Each name loads on first use, so that `bayes-epi --help` does not wait for PyMC.
+_HOMES = {
+    "Draws": "draws",
+    "InputError": "errors",
+    "Result": "result",
+    "Target": "target",
+    "load": "io.results",
+    "define": "models.lookup",
+    "run": "workflows.run",
+}
+
+
+def __getattr__(name: str) -> Any:
+    if name in _HOMES:
+        return getattr(import_module(f"bayes_epi.{_HOMES[name]}"), name)
+    if name in __all__:
+        return import_module(f"bayes_epi.{name}")
+    raise AttributeError(f"bayes_epi has no {name!r}")
+
+
+def __dir__() -> list[str]:
+    return __all__

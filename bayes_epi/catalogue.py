@@ -1,0 +1,98 @@
+"""Every model, example and sampler by name. Nothing heavy is imported, so listing is quick."""
+
+from collections.abc import Mapping
+from dataclasses import dataclass, field
+from pathlib import Path
+
+
+@dataclass(frozen=True)
+class ModelEntry:
+    path: str  # "module:Class" under bayes_epi.models
+    summary: str
+
+
+@dataclass(frozen=True)
+class Example:
+    model: str
+    title: str
+    file: str
+    columns: Mapping[str, str] = field(default_factory=dict)
+    prior: Mapping[str, str] = field(default_factory=dict)
+    presets: Mapping[str, Mapping[str, str]] = field(default_factory=dict)
+    options: Mapping[str, str] = field(default_factory=dict)
+    rows: int | None = None  # use only the first so many
+
+
+@dataclass(frozen=True)
+class SamplerEntry:
+    """The sampler is bayes_epi.samplers.<its name>. The figures plan the length of its run."""
+
+    summary: str
+    steps_per_effective_draw: tuple[float, float] = (1.0, 0.0)  # a + b * parameters
+    densities_per_step: tuple[float, float] = (0.0, 0.0)  # likewise
+    densities_to_start: tuple[float, float] = (0.0, 0.0)  # a * b ** parameters
+
+
+MODELS = {
+    "normal": ModelEntry("normal_model:NormalModel", "mean and variance of y"),
+    "poisson-rate": ModelEntry("poisson_rate_model:PoissonRate", "one rate: count, [exposure]"),
+    "poisson-trend": ModelEntry(
+        "poisson_trend_model:PoissonTrend", "a straight-line rate: count, time, [exposure]"
+    ),
+    "gamma": ModelEntry("gamma_model:GammaModel", "shape and scale of positive y"),
+}
+
+EXAMPLES = {
+    "new-haven": Example(
+        "normal",
+        "Mean yearly temperature in New Haven, 1912 to 1971",
+        "new_haven.csv",
+        columns={"y": "temperature"},
+        prior={"mu": "normal(50, sd=10)", "sigma2": "inverse_gamma(0.01, scale=0.01)"},
+        presets={"conjugate": {"mu": "conjugate_normal(50, observations=0.01)"}},
+    ),
+    "airline-fatalities": Example(
+        "poisson-rate",
+        "Fatal airline accidents a year, 1976 to 2001",
+        "airline_accidents.csv",
+        columns={"count": "accidents"},
+        prior={"mu": "gamma(0.01, rate=0.01)"},
+    ),
+    "airline-trend": Example(
+        "poisson-trend",
+        "The trend in fatal airline accidents, 1976 to 1985",
+        "airline_accidents.csv",
+        columns={"count": "accidents", "time": "year"},
+        rows=10,
+    ),
+    "gamma-data": Example(
+        "gamma",
+        "A gamma distribution fitted to 30 simulated values",
+        "gamma_sample.csv",
+        columns={"y": "x"},
+        prior={"shape": "gamma(0.1, rate=0.1)", "scale": "gamma(0.1, rate=0.1)"},
+        presets={"tutorial": {"shape": "gamma(0.1, scale=0.1)", "scale": "gamma(0.1, scale=0.1)"}},
+    ),
+}
+
+SAMPLERS = {
+    "exact": SamplerEntry("independent draws from a closed form"),
+    "grid": SamplerEntry("a self-sizing grid, in 1 to 3 dimensions", densities_to_start=(40, 35)),
+    "metropolis": SamplerEntry("a self-tuning random walk", (2.0, 3.2), (1.0, 0.0)),
+    "independence": SamplerEntry("Metropolis-Hastings from a fitted t", (1.3, 0.2), (1.0, 0.0)),
+    "gibbs": SamplerEntry(
+        "conditionals, with Metropolis steps if need be", (1.2, 0.0), densities_per_step=(1.0, 1.0)
+    ),
+}
+
+REFERENCE = "nuts"
+DEFAULT_SEED = 0
+DEFAULT_CHAINS = 4
+DEFAULT_TOLERANCE = 0.1
+
+
+def data_file(name: str) -> Path:
+    """A data set that comes with the package."""
+    package = Path(__file__).parent
+    # A wheel carries the folder inside the package; a checkout has it alongside.
+    return (package if (package / "data").is_dir() else package.parent) / "data" / name

@@ -1,0 +1,244 @@
+"""A PyMC model as Numba functions of one flat vector.
+
+A "position" holds the model's free variables on PyMC's unbounded scale.
+"""
+
+import hashlib
+import logging
+import warnings
+from collections.abc import Callable, Sequence
+from functools import cached_property
+from typing import Any
+
+import numpy as np
+import pymc as pm
+import pytensor
+import pytensor.tensor as pt
+from numba import njit
+from pymc.logprob.utils import replace_rvs_by_values
+from pymc.pytensorf import rewrite_pregrad
+from pytensor.compile import SharedVariable
+from pytensor.graph import Constant, graph_replace
+from pytensor.graph.traversal import ancestors, graph_inputs
+
+from bayes_epi.draws import Draws, element_names
+from bayes_epi.errors import InputError
+from bayes_epi.target import DENSITY, MATRIX
+
+log = logging.getLogger(__name__)
+
+MOST_PARAMETERS = 2_000
+MOST_DERIVED = 1_000  # elements of deterministics, which may have one for every row of data
+
+
+class CompiledModel:
+    def __init__(self, model: pm.Model, variables: Sequence[str] | None = None) -> None:
+        self.model = model
+        _refuse_unsupported(model)
+        start = model.initial_point(random_seed=0)
+        parts = [np.asarray(start[value.name], dtype=float) for value in model.value_vars]
+        self.start = np.concatenate([part.ravel() for part in parts])
+        if self.start.size > MOST_PARAMETERS:
+            raise InputError(
+                f"The model has {self.start.size:,} parameters; the limit is {MOST_PARAMETERS:,}."
+            )
+        self._position = pt.dvector("position", shape=(self.start.size,))
+        self._values = _unpack(self._position, model.value_vars, [part.shape for part in parts])
+
+        candidates = [*model.free_RVs, *_not_random(model, model.deterministics)]
+        self._graphs = {
+            variable.name: graph
+            for variable, graph in zip(
+                candidates, self._of_position(model.replace_rvs_by_values(candidates)), strict=True
+            )
+        }
+        shapes = pytensor.function(
+            [self._position],
+            [graph.shape for graph in self._graphs.values()],
+            mode="FAST_COMPILE",
+            on_unused_input="ignore",
+        )(self.start)
+        self.shapes = {n: tuple(map(int, s)) for n, s in zip(self._graphs, shapes, strict=True)}
+        self.free_variables = tuple(rv.name for rv in model.free_RVs)
+        self.variables = tuple(variables or self._worth_reporting())
+        self.names = self._elements(self.variables)
+        self.free_names = self._elements(self.free_variables)
+
+    @cached_property
+    def cost(self) -> float:
+        """Roughly the nanoseconds that one density takes, judged by the size of its arrays."""
+        return 200.0 + 12.0 * (self.start.size + sum(a.size for a in _arrays([self._log_height])))
+
+    @cached_property
+    def height_and_gradient(self) -> tuple[Callable, tuple]:
+        """A jitted f(position, *data) giving the log density and its gradient, and that data."""
+        height = rewrite_pregrad(self._log_height)
+        try:
+            gradient = pt.grad(height, self._position, disconnected_inputs="ignore")
+        except (NotImplementedError, pytensor.gradient.NullTypeGradError) as error:
+            raise InputError(f"NUTS needs the model's gradient, and it has none: {error}") from None
+        return _jit(self._position, [height, gradient])
+
+    @cached_property
+    def log_height(self) -> Callable:
+        """The log density of a position, as the hand-written samplers take it."""
+        function, data = _jit(self._position, [self._log_height])
+        return njit(DENSITY.signature)(lambda position, _: function(position, *data)[0].item())
+
+    def expand(self, positions: np.ndarray) -> np.ndarray:
+        """The reported quantities, one row for each of `names`, at each column of `positions`."""
+        return self._expand(np.ascontiguousarray(positions))
+
+    def positions(self, draws: Draws) -> np.ndarray | None:
+        """The inverse of `expand`. None if the draws lack a free variable."""
+        if not set(self.free_names) <= set(draws.names):
+            return None
+        return self._unconstrain(np.ascontiguousarray(draws.select(self.free_names).values))
+
+    def log_terms(self, positions: np.ndarray) -> np.ndarray:
+        """On the natural scale: each free variable's log prior, and last the log likelihood."""
+        terms = self._log_terms(np.ascontiguousarray(positions))
+        return np.where(np.isnan(terms), -np.inf, terms)
+
+    def fingerprint(self) -> str | None:
+        """A digest of the graph and its data. None if it calls code that we cannot see into."""
+        digest = hashlib.sha256(repr(self.names).encode() + self.start.tobytes())
+        outputs = [self._log_height, *(self._graphs[name] for name in self.variables)]
+        return digest.hexdigest() if _digest_graph(outputs, digest) else None
+
+    @cached_property
+    def _log_height(self) -> pt.TensorVariable:
+        return self._of_position([self.model.logp()])[0]
+
+    @cached_property
+    def _expand(self) -> Callable:
+        graphs = [self._graphs[name] for name in self.variables]
+        return _over_columns(self._position, graphs, len(self.names))
+
+    @cached_property
+    def _log_terms(self) -> Callable:
+        model = self.model
+        priors = model.logp(model.free_RVs, jacobian=False, sum=False)
+        terms = self._of_position([*(prior.sum() for prior in priors), model.datalogp])
+        return _over_columns(self._position, terms, len(terms))
+
+    @cached_property
+    def _unconstrain(self) -> Callable:
+        model = self.model
+        flat = pt.dvector("natural", shape=(len(self.free_names),))
+        natural = _unpack(flat, model.free_RVs, [self.shapes[n] for n in self.free_variables])
+        parts = []
+        for rv in map(model.values_to_rvs.get, model.value_vars):
+            transform = model.rvs_to_transforms[rv]
+            parts.append(transform.forward(natural[rv], *rv.owner.inputs) if transform else rv)
+        return _over_columns(
+            flat, replace_rvs_by_values(parts, rvs_to_values=natural), self.start.size
+        )
+
+    def _of_position(self, graphs: Sequence[Any]) -> list[Any]:
+        return list(graph_replace(list(graphs), self._values, strict=False))
+
+    def _elements(self, variables: Sequence[str]) -> tuple[str, ...]:
+        return tuple(n for name in variables for n in element_names(name, self.shapes[name]))
+
+    def _worth_reporting(self) -> list[str]:
+        derived = [name for name in self.shapes if name not in self.free_variables]
+        while sum(np.prod(self.shapes[name]) for name in derived) > MOST_DERIVED:
+            derived.remove(max(derived, key=lambda name: np.prod(self.shapes[name])))
+        return [*self.free_variables, *derived]
+
+
+def _refuse_unsupported(model: pm.Model) -> None:
+    if not model.free_RVs:
+        raise InputError("The model has no unobserved variable, so there is nothing to sample.")
+    if discrete := [model.values_to_rvs[value].name for value in model.discrete_value_vars]:
+        raise InputError(
+            f"NUTS cannot sample the discrete variable {discrete[0]}. Sum it out of the model, "
+            "for example with pm.Mixture; draws of the remaining parameters can then be checked."
+        )
+
+
+def _not_random(model: pm.Model, deterministics: Sequence[Any]) -> list[Any]:
+    """Those that the free variables fix, without a fresh random draw of their own."""
+    known = model.basic_RVs
+
+    def draws_afresh(variable: Any) -> bool:
+        sources = ancestors([variable], blockers=known)
+        return any(isinstance(v.type, pytensor.tensor.random.type.RandomType) for v in sources)
+
+    return [variable for variable in deterministics if not draws_afresh(variable)]
+
+
+def _unpack(flat: Any, variables: Sequence[Any], shapes: Sequence[tuple]) -> dict[Any, Any]:
+    pieces, first = {}, 0
+    for variable, shape in zip(variables, shapes, strict=True):
+        size = int(np.prod(shape))
+        piece = flat[first : first + size].reshape(shape) if shape else flat[first]
+        pieces[variable] = variable.type.filter_variable(piece.astype(variable.dtype))
+        first += size
+    return pieces
+
+
+def _jit(vector: Any, outputs: list[Any]) -> tuple[Callable, tuple]:
+    log.info("compiling the PyMC model (slow the first time only)")
+    # With fast-math, freshly compiled and cached code round differently, and draws then part.
+    with pytensor.config.change_flags(numba__fastmath=False), warnings.catch_warnings():
+        warnings.simplefilter("ignore")
+        function = pm.compile([vector], outputs, mode="NUMBA", on_unused_input="ignore")
+    return function.vm.jit_fn, tuple(shared.get_value() for shared in function.get_shared())
+
+
+def _over_columns(vector: Any, graphs: Sequence[Any], rows: int) -> Callable:
+    joined = pt.concatenate([pt.as_tensor(g).astype("float64").ravel() for g in graphs])
+    function, data = _jit(vector, [joined])
+
+    @njit((MATRIX, MATRIX))
+    def fill(columns: np.ndarray, out: np.ndarray) -> None:
+        for i in range(columns.shape[1]):
+            row = function(columns[:, i].copy(), *data)[0]
+            for j in range(rows):
+                out[j, i] = row[j]
+
+    def apply(columns: np.ndarray) -> np.ndarray:
+        out = np.empty((rows, columns.shape[1]))
+        fill(columns, out)
+        return out
+
+    return apply
+
+
+def leaf_value(leaf: Any) -> np.ndarray | None:
+    if isinstance(leaf, SharedVariable | Constant) and isinstance(leaf.type, pt.TensorType):
+        return np.asarray(leaf.get_value() if isinstance(leaf, SharedVariable) else leaf.data)
+    return None
+
+
+def _arrays(outputs: Sequence[Any]) -> list[np.ndarray]:
+    return [array for leaf in graph_inputs(outputs) if (array := leaf_value(leaf)) is not None]
+
+
+def _digest_graph(outputs: Sequence[Any], digest: Any) -> bool:
+    variables = list(ancestors(outputs))
+    order = {variable: i for i, variable in enumerate(variables)}
+    digest.update(repr([order[output] for output in outputs]).encode())
+    for variable in variables:
+        digest.update(repr(variable.type).encode())
+        if (node := variable.owner) is None:
+            if (array := leaf_value(variable)) is not None:
+                digest.update(repr(array.shape).encode() + array.tobytes())
+            elif isinstance(variable, Constant):
+                digest.update(repr(variable.data).encode())
+            elif isinstance(variable, SharedVariable):
+                return False
+            continue
+        op = getattr(node.op, "core_op", None) or getattr(node.op, "scalar_op", node.op)
+        ours = type(op).__module__.split(".")[0] in ("pytensor", "pymc")
+        if not ours or type(op).__name__ == "FromFunctionOp":
+            return False
+        settings = [getattr(op, name) for name in getattr(op, "__props__", ())]
+        wiring = [order[source] for source in node.inputs], variable.index
+        digest.update(repr((type(op), str(node.op), settings, wiring)).encode())
+        inner = getattr(op, "fgraph", None)
+        if inner is not None and not _digest_graph([*inner.outputs, *inner.inputs], digest):
+            return False
+    return True

@@ -1,0 +1,125 @@
+"""Posterior draws: named scalar parameters over one or more chains."""
+
+import re
+from collections.abc import Mapping, Sequence
+from dataclasses import dataclass, field, replace
+from typing import TYPE_CHECKING, Self
+
+import numpy as np
+
+if TYPE_CHECKING:
+    import xarray as xr
+
+
+@dataclass(frozen=True, eq=False)
+class Draws:
+    """`values` has one row a parameter, holding the chains end to end."""
+
+    names: tuple[str, ...]
+    values: np.ndarray = field(repr=False)
+    lengths: tuple[int, ...]
+    acceptance: dict[str, float] = field(default_factory=dict)
+    seconds: float | None = None  # CPU time with warm-up, without compilation
+    divergences: int | None = None
+    ensemble: bool = False  # the chains are walkers that steer each other, as emcee's do
+    notes: tuple[str, ...] = ()
+
+    @classmethod
+    def from_arrays(cls, arrays: Mapping[str, np.ndarray]) -> Self:
+        """From arrays shaped (chain, draw, ...), all with the same first two sizes."""
+        chains, draws = next(iter(arrays.values())).shape[:2]
+        names = [n for name, a in arrays.items() for n in element_names(name, a.shape[2:])]
+        rows = [a.reshape(chains * draws, -1).T for a in arrays.values()]
+        values = np.ascontiguousarray(np.concatenate(rows, dtype=float))
+        return cls(tuple(names), values, (draws,) * chains)
+
+    @property
+    def size(self) -> int:
+        return self.values.shape[1]
+
+    def flat(self, name: str) -> np.ndarray:
+        """One parameter's draws, with the chains end to end."""
+        if name not in self.names:
+            raise KeyError(f"{name!r} is not among {', '.join(self.names)}")
+        return self.values[self.names.index(name)]
+
+    def __getitem__(self, name: str) -> np.ndarray:
+        """One parameter's draws, shaped (chain, draw)."""
+        return self.by_chain(self.flat(name))
+
+    def by_chain(self, series: np.ndarray) -> np.ndarray:
+        """Fold a series with one value a draw into (chain, draw).
+
+        Unequal chains are re-cut into equal ones, which loses less than one draw a chain.
+        A gap between two of them then shows as a jump inside a chain, so R-hat still sees it.
+        """
+        chains = len(self.lengths)
+        length = self.size // chains
+        return series[..., : chains * length].reshape(*series.shape[:-1], chains, length)
+
+    def chains(self) -> list[np.ndarray]:
+        """Each chain at its true length, shaped (parameter, draw)."""
+        return np.split(self.values, np.cumsum(self.lengths)[:-1], axis=1)
+
+    def select(self, names: Sequence[str]) -> Self:
+        if tuple(names) == self.names:
+            return self
+        position = {name: i for i, name in enumerate(self.names)}
+        return replace(self, names=tuple(names), values=self.values[[position[n] for n in names]])
+
+    def sliced(self, start: int = 0, stop: int | None = None, step: int = 1) -> Self:
+        """The same stretch of every chain."""
+        chains = [chain[:, start:stop:step] for chain in self.chains()]
+        lengths = tuple(chain.shape[1] for chain in chains)
+        return replace(self, values=np.concatenate(chains, axis=1), lengths=lengths)
+
+    def thinned(self, most: int) -> Self:
+        """At most about `most` evenly spaced draws."""
+        return self if self.size <= most else self.sliced(step=-(-self.size // most))
+
+    def noting(self, *notes: str) -> Self:
+        return replace(self, notes=(*self.notes, *notes))
+
+    def arrays(self) -> dict[str, np.ndarray]:
+        """Arrays shaped (chain, draw, ...), with whole vectors and matrices put back together."""
+        folded = self.by_chain(self.values)
+        arrays = {}
+        for variable, rows in variables(self.names).items():
+            names = [self.names[row] for row in rows]
+            shape = tuple(i + 1 for i in split_name(names[-1])[1])
+            if np.prod(shape) == len(names) and names == element_names(variable, shape):
+                arrays[variable] = np.moveaxis(folded[rows], 0, -1).reshape(
+                    *folded.shape[1:], *shape
+                )
+            else:
+                arrays.update(zip(names, (folded[row] for row in rows), strict=True))
+        return arrays
+
+    def to_datatree(self) -> "xr.DataTree":
+        """The draws as ArviZ takes them."""
+        from arviz_base import from_dict
+
+        # A slash separates the groups of a DataTree, so it cannot stand in a name.
+        arrays = {name.replace("/", "∕"): array for name, array in self.arrays().items()}
+        return from_dict({"posterior": arrays}, check_conventions=False)
+
+
+def element_names(variable: str, shape: tuple[int, ...]) -> list[str]:
+    """The names that ArviZ gives to a variable's elements: theta[0], M[0, 1]."""
+    if not shape:
+        return [variable]
+    return [f"{variable}[{', '.join(map(str, index))}]" for index in np.ndindex(shape)]
+
+
+def split_name(name: str) -> tuple[str, tuple[int, ...]]:
+    """ "M[0, 1]" gives ("M", (0, 1)), and "mu" gives ("mu", ())."""
+    match = re.fullmatch(r"(.+)\[\s*(\d+(?:\s*,\s*\d+)*)\s*\]", name)
+    return (match[1], tuple(map(int, match[2].split(",")))) if match else (name, ())
+
+
+def variables(names: Sequence[str]) -> dict[str, list[int]]:
+    """The positions of each variable's elements."""
+    positions: dict[str, list[int]] = {}
+    for position, name in enumerate(names):
+        positions.setdefault(split_name(name)[0], []).append(position)
+    return positions

@@ -1,0 +1,91 @@
+"""From what the user names, with their data and priors, to a Problem."""
+
+import difflib
+from collections.abc import Mapping
+from dataclasses import replace
+from importlib import import_module
+from pathlib import Path
+from typing import Any
+
+from bayes_epi import priors
+from bayes_epi.catalogue import EXAMPLES, MODELS, data_file
+from bayes_epi.errors import InputError
+from bayes_epi.io.tables import read_table
+from bayes_epi.models.data_model import DataModel
+from bayes_epi.models.user_code import load_function, names_a_function
+from bayes_epi.priors import PriorChoice
+from bayes_epi.problem import Problem
+
+
+def define(
+    model: Any,
+    data: Any = None,
+    *,
+    columns: Mapping[str, str] | None = None,
+    prior: PriorChoice = None,
+    **options: str | None,
+) -> Problem:
+    """`model` is an example, a model's name with `data`, "file.py:function" or a PyMC model."""
+    given = {name: value for name, value in options.items() if value is not None}
+    name = str(model).lower().replace("_", "-") if isinstance(model, str) else None
+    if name in EXAMPLES:
+        if data is not None or columns:
+            raise InputError(
+                f"{name} is an example with its own data. For yours, name the model "
+                f"{EXAMPLES[name].model}."
+            )
+        return _example(name, prior, given)
+    if name in MODELS:
+        if data is None:
+            raise InputError(f"The model {name} needs your data: add --data FILE.")
+        kind = _model_class(name, given)
+        table = read_table(data, kind.roles_for(given), columns)
+        title = f"The {name} model, fitted to {Path(table.source).name}"
+        return kind(name, title, table, given, prior)
+    if isinstance(model, str | Path) and not names_a_function(str(model)):
+        near = difflib.get_close_matches(str(model), [*EXAMPLES, *MODELS], n=1)
+        hint = f"Did you mean {near[0]}?" if near else "`bayes-epi list` shows them."
+        raise InputError(f"No example or model is called {str(model)!r}. {hint}")
+    if data is not None or columns or prior or given:
+        raise InputError("Your own model brings its data and priors; leave those options out.")
+    return model if isinstance(model, Problem) else _user_model(model)
+
+
+def _model_class(name: str, options: Mapping[str, str]) -> type[DataModel]:
+    module, _, attribute = MODELS[name].path.partition(":")
+    kind = getattr(import_module(f"bayes_epi.models.{module}"), attribute)
+    if unknown := [option for option in options if option not in kind.option_names]:
+        raise InputError(f"The model {name} takes no option {unknown[0]!r}.")
+    return kind
+
+
+def _example(name: str, prior: PriorChoice, given: Mapping[str, str]) -> Problem:
+    example = EXAMPLES[name]
+    options = {**example.options, **given}
+    kind = _model_class(example.model, options)
+    table = read_table(data_file(example.file), kind.roles_for(options), example.columns)
+    columns = {role: column[: example.rows] for role, column in table.columns.items()}
+    table = replace(table, source=example.file, columns=columns, rows=table.rows[: example.rows])
+    defaults = _parsed(example.prior)
+    presets = {key: defaults | _parsed(preset) for key, preset in example.presets.items()}
+    return kind(name, example.title, table, options, prior, defaults, presets)
+
+
+def _parsed(texts: Mapping[str, str]) -> dict[str, priors.Prior]:
+    return {name: priors.parse(text) for name, text in texts.items()}
+
+
+def _user_model(model: Any) -> Problem:
+    import pymc as pm
+
+    from bayes_epi.models.user_model import user_model
+
+    name, title = "model", "Your PyMC model"
+    if isinstance(model, str | Path):
+        title = Path(model).name
+        name, model = title.replace(".py:", "-"), load_function(str(model))
+    if callable(model) and not isinstance(model, pm.Model):
+        model = model()
+    if not isinstance(model, pm.Model):
+        raise InputError(f"{title} must be or return a pymc.Model, not {type(model).__name__}.")
+    return user_model(model, name, title)

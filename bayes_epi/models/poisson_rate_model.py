@@ -1,0 +1,116 @@
+"""count ~ Poisson(mu × exposure), with a conjugate gamma prior."""
+
+from collections.abc import Mapping
+from typing import TYPE_CHECKING, Any
+
+import numpy as np
+from scipy import stats
+
+from bayes_epi.draws import Draws
+from bayes_epi.errors import InputError
+from bayes_epi.models.counts import COUNT, EXPOSURE, exposures, overdispersion, whole_counts
+from bayes_epi.models.data_model import DataModel, interval
+from bayes_epi.priors import Gamma, Prior
+from bayes_epi.problem import Quantity
+from bayes_epi.result import Answer, Predictive
+from bayes_epi.target import Target, density, update
+
+if TYPE_CHECKING:
+    import pymc as pm
+
+SHAPE, RATE = range(2)  # the layout of `data`: the posterior is Gamma(SHAPE, RATE)
+
+
+@density
+def log_density(theta: np.ndarray, data: np.ndarray) -> float:
+    ratio = theta[0] * data[RATE] / data[SHAPE]  # near 1, so that huge counts lose no digits
+    return (data[SHAPE] - 1) * np.log(ratio) - data[SHAPE] * (ratio - 1)
+
+
+@update
+def draw_rate(theta: np.ndarray, data: np.ndarray, rng: np.random.Generator) -> None:
+    theta[0] = rng.standard_gamma(data[SHAPE]) / data[RATE]
+
+
+class PoissonRate(DataModel):
+    roles = (COUNT, EXPOSURE)
+    variables = ("mu",)
+    prior_families = {"mu": (Gamma,)}
+
+    def take_data(self) -> None:
+        self.counts, self.exposure = whole_counts(self.table, "count"), exposures(self.table)
+
+    def default_priors(self) -> dict[str, Prior]:
+        return {"mu": Gamma(0.5, 0)}  # Jeffreys' prior, the same in any unit of exposure
+
+    def require_proper(self) -> None:
+        if self._posterior()[SHAPE] == 0:
+            raise InputError(
+                f"{self.table.source}, column {self.table.headers['count']!r}: every count is 0 "
+                "and the prior's shape is 0, so the posterior is improper. Use a shape above 0."
+            )
+
+    def pymc_model(self) -> "pm.Model":
+        return self._pymc_model(self.counts, self.exposure)
+
+    def summarised_pymc_model(self) -> "pm.Model":
+        return self._pymc_model(self.counts.sum(keepdims=True), self.exposure.sum(keepdims=True))
+
+    def _pymc_model(self, counts: np.ndarray, exposure: np.ndarray) -> "pm.Model":
+        import pymc as pm
+
+        from bayes_epi.models import pymc_priors
+
+        with pm.Model() as model:
+            mu = pymc_priors.positive("mu", self.priors["mu"], self.target().start["mu"])
+            expected = mu * pm.Data("exposure", exposure)
+            pm.Poisson("count", expected, observed=pm.Data("count_data", counts.astype(np.int64)))
+        return model
+
+    def _posterior(self) -> np.ndarray:
+        prior = self.priors["mu"]
+        return np.array([prior.shape + self.counts.sum(), prior.rate + self.exposure.sum()])
+
+    def target(self) -> Target:
+        data = self._posterior()
+        # With one parameter, the full conditional is the posterior itself.
+        return Target(
+            log_density,
+            start={"mu": data[SHAPE] / data[RATE]},
+            bounds={"mu": (0, None)},
+            data=data,
+            sweep=draw_rate,
+            draw=draw_rate,
+        )
+
+    def closed_forms(self) -> dict[str, Any]:
+        shape, rate = self._posterior()
+        return {"mu": stats.gamma(shape, scale=1 / rate)}
+
+    def _per(self) -> str:
+        headers = self.table.headers
+        return f"per unit of {headers['exposure']}" if "exposure" in headers else "per period"
+
+    def written_out(self) -> tuple[list[str], dict[str, str]]:
+        headers = self.table.headers
+        mean = f"mu × {headers['exposure']}" if "exposure" in headers else "mu"
+        return [f"{headers['count']} ~ Poisson({mean})"], {"mu": f"the rate {self._per()}"}
+
+    def quantities(self, draws: Draws, rng: np.random.Generator) -> list[Quantity]:
+        mu = draws.flat("mu")
+        if "exposure" in self.table:
+            return [Quantity("rate", mu)]
+        return [Quantity("rate", mu), Quantity("count in a new period", rng.poisson(mu), "count")]
+
+    def headline(self, answers: Mapping[str, Answer]) -> str:
+        counted = self.table.headers["count"]
+        return f"The rate of {counted} {self._per()} is {interval(answers['rate'])}."
+
+    def caveats(self, draws: Draws) -> list[str]:
+        means = draws.flat("mu").mean() * self.exposure
+        return overdispersion(self.counts, means, means, parameters=1)
+
+    def predictive(self, draws: Draws, rng: np.random.Generator) -> Predictive:
+        some, rows = self.for_simulation(draws)
+        replicated = rng.poisson(some["mu"] * self.exposure[rows])
+        return Predictive(self.table.headers["count"], self.counts[rows], replicated, rows + 1.0)

@@ -1,0 +1,190 @@
+"""count ~ Poisson((alpha + beta × t) × exposure), where t counts from the earliest time.
+
+Every rate is positive exactly when the first and the last are. The samplers therefore work with
+those two rates, which turns a slanting constraint into two plain bounds. The map is linear, so
+it needs no Jacobian.
+"""
+
+from collections.abc import Mapping
+from typing import TYPE_CHECKING
+
+import numpy as np
+
+from bayes_epi.draws import Draws
+from bayes_epi.errors import InputError
+from bayes_epi.models.counts import COUNT, EXPOSURE, exposures, overdispersion, whole_counts
+from bayes_epi.models.data_model import DataModel, interval
+from bayes_epi.priors import Flat, Normal, Prior
+from bayes_epi.problem import Quantity
+from bayes_epi.result import Answer, Predictive
+from bayes_epi.table import Role
+from bayes_epi.target import Target, density, helper
+from bayes_epi.wording import percent
+
+if TYPE_CHECKING:
+    import pymc as pm
+
+# The layout of `data`. From PAIRS on come (t, count) for each time with any events.
+SPAN, EXPOSURE_SUM, EXPOSURE_TIME_SUM = range(3)
+ALPHA_MEAN, ALPHA_PRECISION, BETA_MEAN, BETA_PRECISION, PAIRS = range(3, 8)
+
+
+@helper
+def log_posterior(alpha: float, beta: float, data: np.ndarray) -> float:
+    if alpha <= 0 or alpha + beta * data[SPAN] <= 0:
+        return -np.inf
+    total = -alpha * data[EXPOSURE_SUM] - beta * data[EXPOSURE_TIME_SUM]
+    for i in range(PAIRS, data.size, 2):
+        total += data[i + 1] * np.log(alpha + beta * data[i])
+    total -= data[ALPHA_PRECISION] * (alpha - data[ALPHA_MEAN]) ** 2 / 2
+    return total - data[BETA_PRECISION] * (beta - data[BETA_MEAN]) ** 2 / 2
+
+
+@density
+def log_density(theta: np.ndarray, data: np.ndarray) -> float:
+    return log_posterior(theta[0], theta[1], data)
+
+
+@density
+def log_density_of_ends(ends: np.ndarray, data: np.ndarray) -> float:
+    return log_posterior(ends[0], (ends[1] - ends[0]) / data[SPAN], data)
+
+
+class PoissonTrend(DataModel):
+    roles = (COUNT, Role("time", kind="time", aliases=("year", "date", "t", "week")), EXPOSURE)
+    variables = ("alpha", "beta")
+    fewest_rows = 3
+    prior_families = {"alpha": (Flat, Normal), "beta": (Flat, Normal)}
+
+    def take_data(self) -> None:
+        self.counts, self.exposure = whole_counts(self.table, "count"), exposures(self.table)
+        self.origin = float(self.table["time"].min())
+        self.t = self.table["time"] - self.origin
+        self.span = float(self.t.max())
+        if self.span == 0:
+            raise InputError(
+                f"{self.table.source}, column {self.table.headers['time']!r}: every row has the "
+                "same time, so the slope's posterior is improper. Use the model poisson-rate."
+            )
+        # Rows that share a time act as one row with their summed count and exposure.
+        times, group = np.unique(self.t, return_inverse=True)
+        self.pooled = times, np.bincount(group, self.counts), np.bincount(group, self.exposure)
+        self.cost = 50.0 + 6.0 * len(times)
+
+    def default_priors(self) -> dict[str, Prior]:
+        return {"alpha": Flat(), "beta": Flat()}
+
+    def pymc_model(self) -> "pm.Model":
+        return self._pymc_model(self.t, self.counts, self.exposure)
+
+    def summarised_pymc_model(self) -> "pm.Model":
+        return self._pymc_model(*self.pooled)
+
+    def _pymc_model(self, t: np.ndarray, counts: np.ndarray, exposure: np.ndarray) -> "pm.Model":
+        import pymc as pm
+
+        from bayes_epi.models.pymc_priors import above
+
+        start = self.natural_target().start
+        with pm.Model() as model:
+            alpha = above("alpha", self.priors["alpha"], 0.0, start["alpha"])
+            steepest_fall = -alpha / pm.Data("span", self.span)
+            beta = above("beta", self.priors["beta"], steepest_fall, start["beta"])
+            expected = (alpha + beta * pm.Data("t", t)) * pm.Data("exposure", exposure)
+            pm.Poisson("count", expected, observed=pm.Data("count_data", counts.astype(np.int64)))
+        return model
+
+    def _data(self) -> np.ndarray:
+        t, counts, exposure = self.pooled
+        priors = [
+            (prior.mean, prior.sd**-2) if isinstance(prior, Normal) else (0, 0)
+            for prior in (self.priors["alpha"], self.priors["beta"])
+        ]
+        pairs = np.column_stack([t, counts])[counts > 0]
+        return np.r_[self.span, exposure.sum(), exposure @ t, np.ravel(priors), pairs.ravel()]
+
+    def _rough_ends(self) -> np.ndarray:
+        """Start values, by sharing each count between the two ends (the EM algorithm)."""
+        t, counts, exposure = self.pooled
+        nearness = np.array([1 - t / self.span, t / self.span])
+        ends = np.ones(2)
+        for _ in range(100):
+            shares = ends * (nearness @ (counts / (ends @ nearness)))
+            ends = (shares + 1) / (nearness @ exposure)
+        return ends
+
+    def target(self) -> Target:
+        first, last = self._rough_ends()
+        return Target(
+            log_density_of_ends,
+            start={"first rate": first, "last rate": last},
+            bounds={"first rate": (0, None), "last rate": (0, None)},
+            data=self._data(),
+            report=lambda ends: {"alpha": ends[0], "beta": (ends[1] - ends[0]) / self.span},
+        )
+
+    def natural_target(self) -> Target:
+        first, last = self._rough_ends()
+        start = {"alpha": first, "beta": (last - first) / self.span}
+        return Target(log_density, start, {"alpha": (0, None)}, self._data())
+
+    def written_out(self) -> tuple[list[str], dict[str, str]]:
+        headers = self.table.headers
+        rate = "alpha + beta × t"
+        mean = f"({rate}) × {headers['exposure']}" if "exposure" in headers else rate
+        lines = [
+            f"{headers['count']} ~ Poisson({mean})",
+            f"t = {headers['time']} − {self.origin:.10g}",
+            f"{rate} > 0 at every observed time",
+        ]
+        return lines, {
+            "alpha": f"the rate at {headers['time']} {self.origin:.10g}",
+            "beta": f"the change in the rate for each unit of {headers['time']}",
+        }
+
+    def _next(self) -> tuple[float, str]:
+        """One usual step after the last time."""
+        t = self.span + float(np.median(np.diff(self.pooled[0])))
+        return t, f"{self.table.headers['time']} {self.origin + t:.10g}"
+
+    def quantities(self, draws: Draws, rng: np.random.Generator) -> list[Quantity]:
+        alpha, beta = draws.flat("alpha"), draws.flat("beta")
+        t, when = self._next()
+        rate = np.maximum(alpha + beta * t, 0)  # a falling line may pass zero beyond the data
+        count = rng.poisson(rate * self.pooled[2][-1])
+        return [
+            Quantity("change in the rate", beta),
+            Quantity("P(beta < 0)", beta < 0, "probability"),
+            Quantity(f"rate at {when}", rate),
+            Quantity(f"count at {when}", count, "count"),
+        ]
+
+    def headline(self, answers: Mapping[str, Answer]) -> str:
+        headers, when = self.table.headers, self._next()[1]
+        same = ", at the latest exposure," if "exposure" in headers else ""
+        return (
+            f"The rate of {headers['count']} changes by {interval(answers['change in the rate'])} "
+            f"for each unit of {headers['time']}. The probability that it is falling is "
+            f"{percent(answers['P(beta < 0)'].mean)}. The 95% predictive interval for the count "
+            f"at {when}{same} is {interval(answers[f'count at {when}'])}."
+        )
+
+    def caveats(self, draws: Draws) -> list[str]:
+        alpha, beta = draws.flat("alpha"), draws.flat("beta")
+        means = (alpha.mean() + beta.mean() * self.t) * self.exposure
+        caveats = overdispersion(self.counts, means, means, parameters=2)
+        t, when = self._next()
+        if (share := np.mean(alpha + beta * t < 0)) > 0.01:
+            caveats.append(
+                f"In {share:.0%} of draws the line is below zero by {when}; "
+                "the prediction takes the rate as 0 there."
+            )
+        return caveats
+
+    def predictive(self, draws: Draws, rng: np.random.Generator) -> Predictive:
+        some, rows = self.for_simulation(draws)
+        rows, headers = np.argsort(self.t, kind="stable")[rows], self.table.headers
+        rates = np.maximum(some["alpha"] + some["beta"] * self.t[rows], 0)
+        replicated = rng.poisson(rates * self.exposure[rows])
+        times = self.table["time"][rows]
+        return Predictive(headers["count"], self.counts[rows], replicated, times, headers["time"])

@@ -1,0 +1,72 @@
+"""A user's own PyMC model."""
+
+import numpy as np
+import pymc as pm
+from pymc.printing import str_for_dist, str_for_potential_or_deterministic
+from pytensor.graph.traversal import graph_inputs
+
+from bayes_epi.compiled import leaf_value
+from bayes_epi.draws import Draws
+from bayes_epi.errors import NotApplicable
+from bayes_epi.problem import Problem
+from bayes_epi.result import Description
+from bayes_epi.target import Target
+
+MODELS_REMEMBERED = 4
+_recent: dict[tuple, "UserModel"] = {}
+
+
+class UserModel(Problem):
+    def __init__(self, model: pm.Model, name: str, title: str) -> None:
+        self.model, self.name, self.title = model, name, title
+        self.cost = self.compiled.cost
+
+    def pymc_model(self) -> pm.Model:
+        return self.model
+
+    def describe(self) -> Description:
+        model = self.model
+        likelihood = [str_for_dist(rv) for rv in model.observed_RVs]
+        likelihood += [
+            str_for_potential_or_deterministic(v, dist_name="Potential") for v in model.potentials
+        ]
+        likelihood += [str_for_potential_or_deterministic(v) for v in model.deterministics]
+        return Description(self.title, likelihood, [str_for_dist(rv) for rv in model.free_RVs])
+
+    def fingerprint(self) -> str | None:
+        return self.compiled.fingerprint()
+
+    def target(self) -> Target:
+        compiled = self.compiled
+        return Target(
+            compiled.log_height,
+            start={f"coordinate {j}": value for j, value in enumerate(compiled.start)},
+            report=lambda values: dict(zip(compiled.names, compiled.expand(values), strict=True)),
+        )
+
+    def natural_target(self) -> Target:
+        raise NotApplicable("hand-set limits need a built-in model, or a Target of your own")
+
+    def log_density(self, draws: Draws) -> np.ndarray | None:
+        positions = self.compiled.positions(draws)
+        return None if positions is None else self.compiled.log_terms(positions).sum(axis=0)
+
+
+def user_model(model: pm.Model, name: str, title: str) -> UserModel:
+    """The problem for this model, reused with its compiled code until the model changes."""
+    key = model, _state(model)
+    _recent[key] = _recent.pop(key, None) or UserModel(model, name, title)
+    if len(_recent) > MODELS_REMEMBERED:
+        del _recent[next(iter(_recent))]
+    return _recent[key]
+
+
+def _state(model: pm.Model) -> tuple:
+    """What can change in a model after it is built: its variables, starts and shared data."""
+    leaves = graph_inputs([*model.basic_RVs, *model.deterministics, *model.potentials])
+    data = [value for leaf in leaves if (value := leaf_value(leaf)) is not None]
+    return (
+        tuple(model.named_vars),
+        repr(list(model.rvs_to_initial_values.values())),
+        tuple((array.shape, hash(array.tobytes())) for array in data),
+    )

@@ -1,0 +1,196 @@
+"""Priors that name their convention, so that a rate is never read as a scale."""
+
+import ast
+import inspect
+import math
+import re
+from collections.abc import Callable, Mapping, Sequence
+from dataclasses import dataclass
+
+from bayes_epi.errors import InputError
+
+
+@dataclass(frozen=True)
+class Flat:
+    def __str__(self) -> str:
+        return "flat"
+
+
+@dataclass(frozen=True)
+class Normal:
+    mean: float
+    sd: float
+
+    def __str__(self) -> str:
+        return f"Normal(mean={self.mean:.6g}, sd={self.sd:.6g})"
+
+
+@dataclass(frozen=True)
+class ConjugateNormal:
+    """Normal with variance sigma2 / observations."""
+
+    mean: float
+    observations: float
+
+    def __str__(self) -> str:
+        return f"Normal(mean={self.mean:.6g}, variance=sigma2 / {self.observations:.6g})"
+
+
+@dataclass(frozen=True)
+class Gamma:
+    """A shape or rate of 0 gives the improper limit."""
+
+    shape: float
+    rate: float
+
+    def __str__(self) -> str:
+        return f"Gamma(shape={self.shape:.6g}, rate={self.rate:.6g})"
+
+
+@dataclass(frozen=True)
+class InverseGamma:
+    """The reciprocal is Gamma(shape, rate=scale). Zeros give the improper prior 1 / x."""
+
+    shape: float
+    scale: float
+
+    def __str__(self) -> str:
+        return f"InverseGamma(shape={self.shape:.6g}, scale={self.scale:.6g})"
+
+
+type Prior = Flat | Normal | ConjugateNormal | Gamma | InverseGamma
+type PriorChoice = str | Sequence[str] | Mapping[str, Prior | str] | None
+
+
+def flat() -> Flat:
+    return Flat()
+
+
+def normal(
+    mean: float,
+    *,
+    sd: float | None = None,
+    precision: float | None = None,
+    variance: float | None = None,
+) -> Normal:
+    convention, value = _one_of("normal", sd=sd, precision=precision, variance=variance)
+    power = {"sd": 1.0, "precision": -0.5, "variance": 0.5}[convention]
+    return Normal(_finite("mean", mean), _positive(convention, value) ** power)
+
+
+def conjugate_normal(mean: float, *, observations: float) -> ConjugateNormal:
+    return ConjugateNormal(_finite("mean", mean), _positive("observations", observations))
+
+
+def gamma(shape: float, *, rate: float | None = None, scale: float | None = None) -> Gamma:
+    convention, value = _one_of("gamma", rate=rate, scale=scale)
+    rate = _not_negative("rate", value) if convention == "rate" else 1 / _positive("scale", value)
+    return Gamma(_not_negative("shape", shape), rate)
+
+
+def inverse_gamma(shape: float, *, scale: float) -> InverseGamma:
+    return InverseGamma(_not_negative("shape", shape), _not_negative("scale", scale))
+
+
+FAMILIES: dict[type, Callable[..., Prior]] = {
+    Flat: flat,
+    Normal: normal,
+    ConjugateNormal: conjugate_normal,
+    Gamma: gamma,
+    InverseGamma: inverse_gamma,
+}
+
+
+def parse(text: str) -> Prior:
+    """Read "gamma(2, rate=0.5)". The text is parsed, never evaluated."""
+    name, _, rest = text.strip().partition("(")
+    by_name = {_plain(make.__name__): make for make in FAMILIES.values()}
+    make = by_name.get(_plain(name))
+    if make is None:
+        usages = "; ".join(map(_usage, FAMILIES.values()))
+        raise InputError(f"{text!r} is not a prior. Write one of: {usages}.")
+    try:
+        call = ast.parse(f"prior({rest or ')'}", mode="eval").body
+        if not isinstance(call, ast.Call) or not isinstance(call.func, ast.Name):
+            raise ValueError
+        named = {str(word.arg): ast.literal_eval(word.value) for word in call.keywords}
+        return make(*map(ast.literal_eval, call.args), **named)
+    except InputError:
+        raise
+    except (SyntaxError, TypeError, ValueError, OverflowError):
+        raise InputError(f"Cannot read the prior {text!r}. Write {_usage(make)}.") from None
+
+
+def choose(
+    choice: PriorChoice,
+    defaults: Mapping[str, Prior],
+    allowed: Mapping[str, tuple[type, ...]],
+    presets: Mapping[str, Mapping[str, Prior]],
+) -> dict[str, Prior]:
+    """The defaults, overridden in order by named sets and by "parameter=prior" entries."""
+    chosen = dict(defaults)
+    for entry in _entries(choice):
+        if isinstance(entry, str):
+            by_name = {_plain(name): preset for name, preset in presets.items()}
+            if _plain(entry) not in by_name:
+                sets = f", or one of {', '.join(presets)}" if presets else ""
+                raise InputError(
+                    f"Cannot use the prior {entry!r}. Write PARAMETER=PRIOR for "
+                    f"{' or '.join(allowed)}{sets}."
+                )
+            chosen.update(by_name[_plain(entry)])
+            continue
+        name, prior = entry
+        if name not in allowed:
+            raise InputError(f"No prior can be set on {name!r}. Choose from {', '.join(allowed)}.")
+        chosen[name] = parse(prior) if isinstance(prior, str) else prior
+        if not isinstance(chosen[name], allowed[name]):
+            usages = " or ".join(_usage(FAMILIES[family]) for family in allowed[name])
+            raise InputError(f"The prior on {name} must be {usages}, not {chosen[name]}.")
+    return chosen
+
+
+def _entries(choice: PriorChoice) -> list[str | tuple[str, Prior | str]]:
+    if isinstance(choice, Mapping):
+        return list(choice.items())
+    entries: list[str | tuple[str, Prior | str]] = []
+    for text in [choice] if isinstance(choice, str) else choice or []:
+        match = re.fullmatch(r"\s*(.+?)\s*[=~]\s*([A-Za-z][\w -]*(?:\(.*)?)", text)
+        entries.append((match[1], match[2]) if match else text)
+    return entries
+
+
+def _plain(name: str) -> str:
+    return re.sub(r"[\s_-]", "", name.lower())
+
+
+def _usage(make: Callable) -> str:
+    parameters = inspect.signature(make).parameters.values()
+    required = [p.name.upper() for p in parameters if p.kind is not p.KEYWORD_ONLY]
+    named = " or ".join(f"{p.name}=..." for p in parameters if p.kind is p.KEYWORD_ONLY)
+    return f"{make.__name__}({', '.join([*required, named] if named else required)})"
+
+
+def _one_of(family: str, **options: float | None) -> tuple[str, float]:
+    given = [(name, value) for name, value in options.items() if value is not None]
+    if len(given) != 1:
+        raise InputError(f"A {family} prior takes exactly one of {'=, '.join(options)}=.")
+    return given[0]
+
+
+def _finite(name: str, value: float) -> float:
+    if not math.isfinite(value):
+        raise InputError(f"A prior's {name} must be finite, not {value}.")
+    return float(value)
+
+
+def _positive(name: str, value: float) -> float:
+    if _finite(name, value) <= 0:
+        raise InputError(f"A prior's {name} must be above 0, not {value}.")
+    return float(value)
+
+
+def _not_negative(name: str, value: float) -> float:
+    if _finite(name, value) < 0:
+        raise InputError(f"A prior's {name} must be 0 or more, not {value}.")
+    return float(value)

@@ -1,0 +1,160 @@
+"""What a run or a check found."""
+
+from dataclasses import dataclass, field
+from pathlib import Path
+from typing import TYPE_CHECKING, Literal
+
+import numpy as np
+
+from bayes_epi.draws import Draws
+
+if TYPE_CHECKING:
+    import pandas as pd
+
+type Verdict = Literal["agree", "disagree", "inconclusive"]
+type Summary = dict[str, dict[str, float]]  # parameter, then statistic
+
+
+@dataclass(frozen=True)
+class Description:
+    """A problem written out for a reader."""
+
+    title: str
+    likelihood: list[str]
+    priors: list[str]
+    meanings: dict[str, str] = field(default_factory=dict)
+    source: str = ""
+    rows: int = 0
+    first_rows: dict[str, list[str]] = field(default_factory=dict)
+    notes: list[str] = field(default_factory=list)
+
+
+@dataclass(frozen=True)
+class Answer:
+    """A posterior quantity that the user came for."""
+
+    label: str
+    kind: Literal["estimate", "probability", "count"]
+    mean: float
+    sd: float
+    q025: float
+    q50: float
+    q975: float
+    mcse_mean: float
+
+
+@dataclass(frozen=True, eq=False)
+class Predictive:
+    """The data beside data sets simulated from the posterior."""
+
+    label: str
+    observed: np.ndarray
+    replicated: np.ndarray  # (replicate, observation)
+    position: np.ndarray | None = None  # without it, only the distributions are compared
+    position_label: str = "observation"
+
+
+@dataclass(frozen=True)
+class Difference:
+    """One quantity's gap from the reference, in that quantity's posterior sds."""
+
+    label: str
+    kind: str
+    parameters: list[str]
+    size: float
+    error: float  # the Monte Carlo error of `size`, from both sides
+    limit: float  # the largest gap that chance, or digits lost in a file, would explain
+    bound: float  # the largest true gap not ruled out
+
+    @property
+    def significant(self) -> bool:
+        return abs(self.size) > self.limit
+
+
+@dataclass(frozen=True)
+class Cause:
+    """A mistake that would explain a disagreement."""
+
+    id: str
+    message: str
+    fix: str
+    confidence: Literal["likely", "possible"]
+    parameters: list[str]
+
+
+@dataclass(frozen=True, eq=False)
+class Fit:
+    """One sampler's draws and what we make of them."""
+
+    name: str
+    verdict: Verdict
+    reason: str
+    resolution: float
+    parameters: Summary = field(repr=False)
+    draws: Draws = field(repr=False)
+    differences: list[Difference] = field(default_factory=list, repr=False)
+    causes: list[Cause] = field(default_factory=list)
+
+    @property
+    def seconds(self) -> float | None:
+        return self.draws.seconds
+
+
+@dataclass(frozen=True, eq=False, repr=False)
+class Result:
+    name: str
+    verdict: Verdict
+    reason: str
+    reference: str  # the name of the fit that the others are held against
+    fits: dict[str, Fit]
+    description: Description
+    settings: dict[str, float | None]
+    versions: dict[str, str]
+    reference_cached: bool = False
+    left_out: dict[str, str] = field(default_factory=dict)
+    headline: str = ""
+    answers: list[Answer] = field(default_factory=list)
+    caveats: list[str] = field(default_factory=list)
+    predictive: Predictive | None = None
+
+    @property
+    def compared(self) -> list[Fit]:
+        return [fit for name, fit in self.fits.items() if name != self.reference]
+
+    def summary(self) -> "pd.DataFrame":
+        """One row for each sampler and parameter."""
+        import pandas as pd
+
+        rows = {
+            (name, parameter): statistics
+            for name, fit in self.fits.items()
+            for parameter, statistics in fit.parameters.items()
+        }
+        index = pd.MultiIndex.from_tuples(rows, names=["sampler", "parameter"])
+        return pd.DataFrame(list(rows.values()), index=index)
+
+    # These four hand over to the layers that render and store, which load only when called.
+
+    def report(self, path: str | Path = "report.html") -> Path:
+        """Write the report, as one HTML file that needs nothing else."""
+        from bayes_epi.io.atomic import write_text
+        from bayes_epi.report.page import report_page
+
+        return write_text(path, report_page(self))
+
+    def save(self, directory: str | Path, *, report: bool = True) -> Path:
+        """Write result.json, the draws and the report. `bayes_epi.load` reads them back."""
+        from bayes_epi.io.results import save
+        from bayes_epi.report.page import documents
+
+        return save(self, Path(directory), documents(self) if report else {})
+
+    def __repr__(self) -> str:
+        from bayes_epi.report.text import as_text
+
+        return as_text(self)
+
+    def _repr_html_(self) -> str:
+        from bayes_epi.report.page import notebook_view
+
+        return notebook_view(self)

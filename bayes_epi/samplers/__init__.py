@@ -1,0 +1,1 @@
+"""One file a sampler. Each hand-written one has `sample(target, draws=, chains=, seed=)`."""

@@ -1,0 +1,31 @@
+"""Independent draws, for a posterior that can be sampled directly."""
+
+from collections.abc import Callable
+
+import numpy as np
+
+from bayes_epi.draws import Draws
+from bayes_epi.samplers.chains import run_chains
+from bayes_epi.target import OUTPUT, RNG, UPDATE, VECTOR, Target, kernel, loop_for
+
+
+@kernel(UPDATE, VECTOR, RNG, OUTPUT)
+def repeat(
+    draw_once: Callable, data: np.ndarray, rng: np.random.Generator, out: np.ndarray
+) -> None:
+    size, draws = out.shape
+    theta = np.zeros(size)
+    for draw in range(draws):
+        draw_once(theta, data, rng)
+        for j in range(size):
+            out[j, draw] = theta[j]
+
+
+def sample(target: Target, *, draws: int = 10_000, chains: int = 4, seed: int = 0) -> Draws:
+    function = target.draw_function
+
+    def chain(rng: np.random.Generator, out: np.ndarray) -> dict[str, float]:
+        loop_for(repeat, function)(function, target.data, rng, out)
+        return {}
+
+    return run_chains("exact", target, lambda: chain, draws, chains, seed)

@@ -1,0 +1,130 @@
+"""Gibbs sampling: each parameter in turn, given the newest values of all the others.
+
+A parameter with a standard conditional is drawn from it. Any other takes a Metropolis-Hastings
+step from a normal proposal truncated to its bounds.
+"""
+
+import math
+from collections.abc import Callable
+from functools import partial
+
+import numpy as np
+from numba import int64
+
+from bayes_epi.draws import Draws
+from bayes_epi.samplers.chains import Chain, run_chains
+from bayes_epi.samplers.starts import Guess, dispersed_start, first_guess
+from bayes_epi.samplers.unbounded import constrain, unconstrain
+from bayes_epi.target import (
+    DENSITY,
+    OUTPUT,
+    RNG,
+    UPDATE,
+    VECTOR,
+    Target,
+    density,
+    kernel,
+    loop_for,
+    helper,
+)
+
+BEST_ACCEPTANCE = 0.44  # for one parameter at a time (Gelman, Roberts and Gilks 1996)
+WARM_UP = (10, 10, 10, 10, 20, 20, 20, 50, 50, 100, 200, 500)  # sweeps between retunings
+
+
+@helper
+def mass_inside(centre: float, sd: float, lower: float, upper: float) -> float:
+    """The share of Normal(centre, sd) that truncation leaves."""
+    width = sd * math.sqrt(2.0)
+    return (math.erf((upper - centre) / width) - math.erf((lower - centre) / width)) / 2
+
+
+@kernel(UPDATE, DENSITY, VECTOR, VECTOR, VECTOR, int64[::1], VECTOR, VECTOR, RNG, int64, OUTPUT)
+def cycle(
+    draw_conditionals: Callable,
+    log_density: Callable,
+    data: np.ndarray,
+    lower: np.ndarray,
+    upper: np.ndarray,
+    stepped: np.ndarray,
+    step_sd: np.ndarray,
+    theta: np.ndarray,
+    rng: np.random.Generator,
+    thin: int,
+    out: np.ndarray,
+) -> np.ndarray:
+    """Sweep on from `theta`, keep every `thin`th state, and return each step's acceptance."""
+    size, draws = out.shape
+    accepted = np.zeros(size)
+    for draw in range(draws):
+        for _ in range(thin):
+            draw_conditionals(theta, data, rng)
+
+            height = log_density(theta, data) if stepped.size else 0.0
+            for j in stepped:
+                current, sd = theta[j], step_sd[j]
+                theta[j] = rng.normal(current, sd)
+                while not lower[j] < theta[j] < upper[j]:
+                    theta[j] = rng.normal(current, sd)
+                proposed_height = log_density(theta, data)
+
+                # Near a bound, truncation makes a step away likelier than the step back.
+                hastings = mass_inside(current, sd, lower[j], upper[j])
+                hastings /= mass_inside(theta[j], sd, lower[j], upper[j])
+                if np.log(rng.random() / hastings) < proposed_height - height:
+                    height = proposed_height
+                    accepted[j] += 1
+                else:
+                    theta[j] = current
+
+        for j in range(size):
+            out[j, draw] = theta[j]
+    for j in stepped:
+        accepted[j] /= draws * thin
+    return accepted
+
+
+def sample(
+    target: Target,
+    *,
+    draws: int = 10_000,
+    chains: int = 4,
+    seed: int = 0,
+    thin: int = 1,
+    warm_up: bool = True,
+) -> Draws:
+    """Sample on the natural scale. Without `warm_up`, the burn-in is left in for study."""
+    lower, upper, size = target.lower, target.upper, len(target.names)
+    stepped = np.array([target.names.index(n) for n in target.without_conditional], dtype=np.int64)
+    functions = target.sweep_function, target.density_function if stepped.size else _unused
+    advance = partial(loop_for(cycle, *functions), *functions, target.data, lower, upper, stepped)
+    windows = () if not warm_up else WARM_UP if stepped.size else (sum(WARM_UP),)
+
+    def chain(guess: Guess, rng: np.random.Generator, out: np.ndarray) -> dict[str, float]:
+        theta, nearby = np.empty(size), np.empty(size)
+        if target.log_density is None:
+            free = guess.centre + guess.factor @ rng.standard_normal(size)
+        else:
+            free = dispersed_start(target, guess, rng)
+        constrain(free, lower, upper, theta)
+        constrain(guess.centre + np.diag(guess.factor), lower, upper, nearby)
+        step_sd = 2.4 * np.abs(nearby - target.point)
+        for window in windows:
+            step_sd = np.minimum(step_sd, upper - lower)
+            rates = advance(step_sd, theta, rng, 1, np.empty((size, window)))
+            step_sd *= np.exp(2.5 * (rates - BEST_ACCEPTANCE))
+        rates = advance(np.minimum(step_sd, upper - lower), theta, rng, thin, out)
+        return {target.names[j]: float(rates[j]) for j in stepped}
+
+    def prepare() -> Chain:
+        if target.log_density is None:
+            return partial(chain, Guess(unconstrain(target.point, lower, upper), np.eye(size)))
+        return partial(chain, first_guess(target))
+
+    return run_chains("gibbs", target, prepare, draws, chains, seed)
+
+
+@density
+def _unused(theta: np.ndarray, data: np.ndarray) -> float:
+    """Stands in for the density when every conditional is standard."""
+    return 0.0

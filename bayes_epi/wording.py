@@ -1,0 +1,36 @@
+"""Numbers and lists as people read them."""
+
+import math
+from collections.abc import Sequence
+
+
+def number(value: float, spread: float | None = None) -> str:
+    """`value` to the place of the third significant digit of `spread`, or of itself."""
+    if not math.isfinite(value):
+        return "–"
+    if not (spread and math.isfinite(spread)):
+        spread = value
+    if not spread:
+        return "0"
+    places = 2 - math.floor(math.log10(abs(spread)))
+    if places > 7 or abs(value) >= 1e12:
+        digits = max(0, min(14, places + math.floor(math.log10(abs(value or spread)))))
+        return f"{value:.{digits}e}"
+    return f"{round(value, places) + 0.0:,.{max(places, 0)}f}"
+
+
+def count(value: float) -> str:
+    return f"{value:,.0f}" if math.isfinite(value) else "–"
+
+
+def percent(probability: float) -> str:
+    """Draws cannot show that a probability is exactly 0 or 1."""
+    if probability > 0.999:
+        return "over 99.9%"
+    return "under 0.1%" if probability < 0.001 else f"{probability:.1%}"
+
+
+def listed(items: Sequence[str], most: int = 8) -> str:
+    if len(items) > most:
+        return f"{', '.join(items[: most - 1])} and {len(items) - most + 1} more"
+    return f"{', '.join(items[:-1])} and {items[-1]}" if len(items) > 1 else "".join(items)

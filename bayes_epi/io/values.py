@@ -1,0 +1,204 @@
+"""A column of cells as numbers, times or words."""
+
+from contextlib import suppress
+from dataclasses import dataclass
+from datetime import date
+from numbers import Number
+
+import numpy as np
+import pandas as pd
+
+from bayes_epi.errors import InputError
+from bayes_epi.io.cells import Grid
+from bayes_epi.table import Role
+
+SAMPLE_ROWS = 1000  # enough to tell what a column holds
+MISSING = r"|\.|#?n/?a|nan|nat|null|<na>|#[a-z/0]+[!?]"
+GROUPING = " '’\u00a0\u202f"
+# By decimal mark. Thousands come in strict threes, so that 1,5 can only be one and a half.
+NUMBER = {
+    mark: rf"[-+−]?(?:(?:[0-9]+|[1-9][0-9]{{0,2}}(?:[{other}{GROUPING}][0-9]{{3}})+)"
+    rf"(?:[{mark}][0-9]*)?|[{mark}][0-9]+)(?:[eE][-+]?[0-9]+)?"
+    for mark, other in (".,", ",.")
+}
+ANY_NUMBER = "|".join(NUMBER.values())
+DATE_FORMATS = [
+    *(f"{order} {year}" for order in ("%d %m", "%m %d") for year in ("%Y", "%y")),
+    *(f"{order} %Y" for order in ("%d %b", "%b %d", "%b", "%d %B", "%B %d", "%B", "%m")),
+    "%d %b %y",
+    "%Y %b",
+]
+SERIAL_DATES = (20_000, 60_000)  # 1954 to 2064, as a spreadsheet counts days
+YEAR_FIRST = r"[0-9]{4}[-/.][0-9]"
+LEAP_MONTH_STARTS = np.cumsum([0, 31, 29, 31, 30, 31, 30, 31, 31, 30, 31, 30])
+
+
+def as_text(cells: pd.Series) -> pd.Series:
+    """Cells as the user sees them, without padding."""
+    if cells.dtype == object:  # a workbook holds 2019 as 2019.0
+        cells = cells.map(lambda c: str(c).removesuffix(".0") if type(c) is float else c)
+    return cells.astype("str").fillna("").str.strip()
+
+
+def holds(role: Role, cells: pd.Series) -> bool:
+    """Whether a column is mostly numbers or, if the role is a time, dates."""
+    text = as_text(cells.iloc[:SAMPLE_ROWS])
+    text = text[~text.str.fullmatch(MISSING, case=False)]
+    if _mostly(text.str.fullmatch(ANY_NUMBER)):
+        return True
+    return role.kind == "time" and _mostly(_date_readings(text)[0].notna())
+
+
+def _mostly(flags: pd.Series) -> bool:
+    return 2 * int(flags.sum()) > len(flags)
+
+
+@dataclass(frozen=True)
+class Column:
+    """The cells that one role needs. What was assumed about them is added to `notes`."""
+
+    grid: Grid
+    position: int
+    header: str
+    notes: list[str]
+
+    @property
+    def cells(self) -> pd.Series:
+        return self.grid.cells[self.position]
+
+    def read(self, role: Role) -> np.ndarray:
+        values = self._values(role)
+        if role.kind == "time" and SERIAL_DATES[0] < values.min() <= values.max() < SERIAL_DATES[1]:
+            self.notes.append(
+                f"Column {self.header!r} looks like spreadsheet day numbers and was used as it "
+                "is, so time is in days. Format it as dates to get years."
+            )
+        return values
+
+    def _values(self, role: Role) -> np.ndarray:
+        if self.cells.dtype.kind in "iuf":
+            return self._finite(self.cells.to_numpy(float, na_value=np.nan, copy=True))
+        text = as_text(self.cells)
+        sample = text.iloc[:: len(text) // SAMPLE_ROWS + 1]
+        sample = sample[~sample.str.fullmatch(MISSING, case=False)]
+        if role.kind == "number" or _mostly(sample.str.fullmatch(ANY_NUMBER)):
+            return self._finite(self._numbers(text))
+        if role.kind == "time":
+            return self._years(text)
+        self._refuse(text.str.fullmatch(MISSING, case=False), "")
+        return text.to_numpy(object)
+
+    def _refuse(self, bad: pd.Series | np.ndarray, complaint: str) -> None:
+        """Stop at the first bad cell, if there is one. `complaint` follows its value."""
+        if not bad.any():
+            return
+        text = as_text(self.cells[bad].iloc[:1])
+        problem = f"{text.iloc[0][:60]!r} {complaint}"
+        if text.str.fullmatch(MISSING, case=False).all():
+            shown = f" ({text.iloc[0]!r})" if text.iloc[0] else ""
+            problem = f"the value is missing{shown}. Fill it in or delete the row."
+        others = f" ({bad.sum()} rows are affected.)" if bad.sum() > 1 else ""
+        raise InputError(
+            f"{self.grid.place}, row {text.index[0]}, column {self.header!r}: {problem}{others}"
+        )
+
+    def _finite(self, values: np.ndarray) -> np.ndarray:
+        self._refuse(~np.isfinite(values), "is not a finite number. Correct it or delete the row.")
+        return values
+
+    def _numbers(self, text: pd.Series) -> np.ndarray:
+        """NaN where a cell is not a number."""
+        stored = _stored_numbers(self.cells)
+        mark = self._decimal_mark(text.mask(stored, "") if stored.any() else text)
+        if mark == ",":
+            self.notes.append(f"Column {self.header!r} was read with a decimal comma.")
+        if mark == "." or not text.str.contains(".", regex=False).any():
+            with suppress(ValueError):  # thousands separators or a bad cell need the slower way
+                return _floats(text if mark == "." else text.str.replace(",", "."))
+        plain = text.where(text.str.fullmatch(NUMBER[mark]))
+        plain = plain.str.replace(f"[{GROUPING}{',' if mark == '.' else '.'}]", "", regex=True)
+        return _floats(plain.str.replace("−", "-").str.replace(",", ".").mask(stored, text))
+
+    def _decimal_mark(self, text: pd.Series) -> str:
+        """The column decides, or else the separator, or else the other columns."""
+        if marks := _evident_marks(text.iloc[:SAMPLE_ROWS]):
+            return marks[0]
+        commas = text.str.contains(",", regex=False).any()
+        if not commas and (
+            self.grid.decimal_point or not text.str.contains(".", regex=False).any()
+        ):
+            return "."
+        if marks := _evident_marks(text):
+            return marks[0]
+        doubtful = text.str.fullmatch(ANY_NUMBER) & text.str.contains("[.,]")
+        others = pd.Series(self.grid.cells.iloc[:SAMPLE_ROWS].to_numpy(object).ravel())
+        if len(marks := _evident_marks(as_text(others[~_stored_numbers(others)]))) == 1:
+            return marks[0]
+        self._refuse(
+            doubtful,
+            "is ambiguous: the mark may be a decimal or a thousands separator. Remove thousands "
+            "separators or, if it is a decimal, add a 0 to the end of this number.",
+        )
+        return "."
+
+    def _years(self, text: pd.Series) -> np.ndarray:
+        codes, distinct = text.factorize()  # a line list repeats its dates
+        best, *others = _date_readings(pd.Series(distinct))
+        remedy = "Write dates as YYYY-MM-DD."
+        self._refuse(best.isna().to_numpy()[codes], f"is not a number or a date. {remedy}")
+        for other in others:
+            if other.notna().all():
+                differs = (other != best).to_numpy()[codes]
+                self._refuse(differs, f"is ambiguous: day first or month first? {remedy}")
+        seasons = pd.Series(distinct).str.fullmatch(r"[0-9]{4}[-/][0-9]{2}")
+        if len(best) > 1 and (seasons & (best.dt.month == (best.dt.year + 1) % 100)).all():
+            self._refuse(codes == 0, "looks like a season, not a month. Give its first year.")
+        self.notes.append(
+            f"Column {self.header!r} holds dates, from {best.min():%Y-%m-%d} to "
+            f"{best.max():%Y-%m-%d}, so time is in years."
+        )
+        return _decimal_years(best)[codes]
+
+
+def _floats(text: pd.Series) -> np.ndarray:
+    return text.astype("float64[pyarrow]").to_numpy(float, na_value=np.nan, copy=True)
+
+
+def _stored_numbers(cells: pd.Series) -> np.ndarray:
+    """Which cells are numbers already. They say nothing of how the text ones are written."""
+    if cells.dtype != object:
+        return np.full(len(cells), cells.dtype.kind in "iuf")
+    return np.array(
+        [isinstance(c, Number) and not isinstance(c, bool | complex) for c in cells], bool
+    )
+
+
+def _evident_marks(text: pd.Series) -> list[str]:
+    """The decimal marks that some cell proves, the commoner first."""
+    point, comma = (text.str.fullmatch(pattern) for pattern in NUMBER.values())
+    votes = {".": (point & ~comma).sum(), ",": (comma & ~point).sum()}
+    return sorted((mark for mark in votes if votes[mark]), key=lambda mark: -votes[mark])
+
+
+def _date_readings(text: pd.Series) -> list[pd.Series]:
+    """The column in each format, the most complete first. One format must fit every cell."""
+    # pandas takes "today" and a bare "2020" for dates.
+    iso = text.where(text.str.match(YEAR_FIRST))
+    iso = iso.str.replace(r"(:[0-9.]+)[-+][0-9:]+$", r"\1", regex=True)  # keep the local day
+    readings = [pd.to_datetime(iso, format="ISO8601", errors="coerce", utc=True)]
+    if readings[0].notna().all():
+        return readings
+    fields = text.where(text.str.contains("[0-9]")).str.replace(r"[-/., ]+", " ", regex=True)
+    clock = ("", " %H:%M", " %H:%M:%S")[min(text.iloc[0].count(":"), 2)]
+    for form in DATE_FORMATS:
+        dates = pd.to_datetime(fields, format=form + clock, errors="coerce", utc=True)
+        # Two-digit years would put 1965 in 2065.
+        readings.append(dates.where(dates.dt.year <= date.today().year) if "%y" in form else dates)
+    return sorted(readings, key=lambda dates: dates.isna().sum())
+
+
+def _decimal_years(dates: pd.Series) -> np.ndarray:
+    """28 and 29 February share one day, so that every year is the same 365 days long."""
+    clock = (dates - dates.dt.normalize()) / pd.Timedelta(days=1)
+    day = LEAP_MONTH_STARTS[dates.dt.month - 1] + dates.dt.day - 1 + clock
+    return dates.dt.year.to_numpy() + np.interp(day, [0, 58, 60, 366], [0, 58, 59, 365]) / 365

@@ -18,10 +18,10 @@ __all__ = [
     "InputError",
     "Result",
     "Target",
+    "define",
     "load",
     "models",
     "priors",
-    "define",
     "run",
     "samplers",
 ]

@@ -4,7 +4,6 @@ A "position" holds the model's free variables on PyMC's unbounded scale.
 """
 
 import hashlib
-import logging
 import warnings
 from collections.abc import Callable, Sequence
 from functools import cached_property
@@ -24,8 +23,6 @@ from pytensor.graph.traversal import ancestors, graph_inputs
 from bayes_epi.draws import Draws, element_names
 from bayes_epi.errors import InputError
 from bayes_epi.target import DENSITY, MATRIX
-
-log = logging.getLogger(__name__)
 
 MOST_PARAMETERS = 2_000
 MOST_DERIVED = 1_000  # elements of deterministics, which may have one for every row of data
@@ -180,7 +177,6 @@ def _unpack(flat: Any, variables: Sequence[Any], shapes: Sequence[tuple]) -> dic
 
 
 def _jit(vector: Any, outputs: list[Any]) -> tuple[Callable, tuple]:
-    log.info("compiling the PyMC model (slow the first time only)")
     # With fast-math, freshly compiled and cached code round differently, and draws then part.
     with pytensor.config.change_flags(numba__fastmath=False), warnings.catch_warnings():
         warnings.simplefilter("ignore")

@@ -10,6 +10,9 @@ import numpy as np
 if TYPE_CHECKING:
     import xarray as xr
 
+# In a DataTree a slash separates groups, and "chain" and "draw" name the axes.
+SLASH, PRIME = "\N{DIVISION SLASH}", "\N{PRIME}"
+
 
 @dataclass(frozen=True, eq=False)
 class Draws:
@@ -32,6 +35,15 @@ class Draws:
         rows = [a.reshape(chains * draws, -1).T for a in arrays.values()]
         values = np.ascontiguousarray(np.concatenate(rows, dtype=float))
         return cls(tuple(names), values, (draws,) * chains)
+
+    @classmethod
+    def from_datatree(cls, tree: "xr.DataTree") -> Self:
+        """From the `posterior` group."""
+        arrays = {}
+        for stored, array in tree["posterior"].dataset.data_vars.items():
+            name = str(stored).replace(SLASH, "/").removesuffix(PRIME)
+            arrays[name] = array.transpose("chain", "draw", ...).to_numpy()
+        return cls.from_arrays(arrays)
 
     @property
     def size(self) -> int:
@@ -97,11 +109,16 @@ class Draws:
 
     def to_datatree(self) -> "xr.DataTree":
         """The draws as ArviZ takes them."""
-        from arviz_base import from_dict
+        import xarray as xr
 
-        # A slash separates the groups of a DataTree, so it cannot stand in a name.
-        arrays = {name.replace("/", "∕"): array for name, array in self.arrays().items()}
-        return from_dict({"posterior": arrays}, check_conventions=False)
+        posterior = {}
+        for given, array in self.arrays().items():
+            name = given.replace("/", SLASH) + PRIME * (given in ("chain", "draw"))
+            own_axes = (f"{name}_dim_{axis}" for axis in range(array.ndim - 2))
+            posterior[name] = ("chain", "draw", *own_axes), array
+        dataset = xr.Dataset(posterior)
+        numbered = {axis: np.arange(size) for axis, size in dataset.sizes.items()}
+        return xr.DataTree.from_dict({"posterior": dataset.assign_coords(numbered)})
 
 
 def element_names(variable: str, shape: tuple[int, ...]) -> list[str]:

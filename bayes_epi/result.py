@@ -1,5 +1,6 @@
 """What a run or a check found."""
 
+from collections.abc import Iterable
 from dataclasses import dataclass, field
 from pathlib import Path
 from typing import TYPE_CHECKING, Literal
@@ -13,6 +14,12 @@ if TYPE_CHECKING:
 
 type Verdict = Literal["agree", "disagree", "inconclusive"]
 type Summary = dict[str, dict[str, float]]  # parameter, then statistic
+
+
+def worst_verdict(verdicts: Iterable[Verdict]) -> Verdict:
+    """One disagreement settles it. Agreement needs every one, and at least one."""
+    found = set(verdicts)
+    return "disagree" if "disagree" in found else "agree" if found == {"agree"} else "inconclusive"
 
 
 @dataclass(frozen=True)
@@ -145,9 +152,12 @@ class Result:
     def save(self, directory: str | Path, *, report: bool = True) -> Path:
         """Write result.json, the draws and the report. `bayes_epi.load` reads them back."""
         from bayes_epi.io.results import save
+
+        if not report:
+            return save(self, Path(directory), {})
         from bayes_epi.report.page import documents
 
-        return save(self, Path(directory), documents(self) if report else {})
+        return save(self, Path(directory), documents(self))
 
     def __repr__(self) -> str:
         from bayes_epi.report.text import as_text

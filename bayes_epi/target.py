@@ -4,6 +4,7 @@ import inspect
 from collections.abc import Callable, Mapping
 from dataclasses import dataclass, field
 from functools import cached_property, reduce
+from typing import Any
 
 import numpy as np
 from numba import njit, types
@@ -31,9 +32,10 @@ def kernel(*arguments: types.Type) -> Callable[[Callable], Callable]:
 # Counting references to arrays would cost these small functions more than their arithmetic, so
 # `_nrt=False` turns that off. In return they cannot allocate. Numba's cache does not notice an
 # edit to a helper in another file: delete the __pycache__ folders after one.
-density = njit(DENSITY.signature, cache=True, error_model="numpy", _nrt=False)
-update = njit(UPDATE.signature, cache=True, error_model="numpy", _nrt=False)
-helper = register_jitable(forceinline=True, error_model="numpy", _nrt=False)
+_LEAN: dict[str, Any] = {"error_model": "numpy", "_nrt": False}
+density = njit(DENSITY.signature, cache=True, **_LEAN)
+update = njit(UPDATE.signature, cache=True, **_LEAN)
+helper = register_jitable(forceinline=True, **_LEAN)
 
 
 @dataclass(frozen=True, eq=False)

@@ -11,6 +11,7 @@ LARGEST_COUNT = 1e11  # beyond this, rounding swamps differences in the log like
 
 
 def whole_counts(table: Table, role: str) -> np.ndarray:
+    """The counts stay floats, because pm.Data would wrap integers round at 2**31."""
     counts = table[role]
     table.require(role, counts >= 0, "is negative. A count is 0 or more; correct the cell.")
     table.require(

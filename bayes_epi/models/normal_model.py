@@ -13,7 +13,7 @@ from bayes_epi.priors import ConjugateNormal, Flat, InverseGamma, Normal, Prior
 from bayes_epi.problem import Quantity
 from bayes_epi.result import Answer, Predictive
 from bayes_epi.table import Role
-from bayes_epi.target import Target, density, update, helper
+from bayes_epi.target import Target, density, helper, update
 
 if TYPE_CHECKING:
     import pymc as pm
@@ -102,7 +102,7 @@ class NormalModel(DataModel):
 
     def presets(self, current: Mapping[str, Prior]) -> dict[str, Mapping[str, Prior]]:
         variance = self.squares / len(self.y) or 1.0
-        weak = {
+        weak: dict[str, Prior] = {
             "mu": Normal(self.mean, 10 * variance**0.5),
             "sigma2": InverseGamma(0.01, 0.01 * variance),
         }

@@ -64,7 +64,7 @@ class PoissonRate(DataModel):
         with pm.Model() as model:
             mu = pymc_priors.positive("mu", self.priors["mu"], self.target().start["mu"])
             expected = mu * pm.Data("exposure", exposure)
-            pm.Poisson("count", expected, observed=pm.Data("count_data", counts.astype(np.int64)))
+            pm.Poisson("count", expected, observed=pm.Data("count_data", counts))
         return model
 
     def _posterior(self) -> np.ndarray:

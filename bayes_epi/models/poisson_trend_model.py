@@ -91,7 +91,7 @@ class PoissonTrend(DataModel):
             steepest_fall = -alpha / pm.Data("span", self.span)
             beta = above("beta", self.priors["beta"], steepest_fall, start["beta"])
             expected = (alpha + beta * pm.Data("t", t)) * pm.Data("exposure", exposure)
-            pm.Poisson("count", expected, observed=pm.Data("count_data", counts.astype(np.int64)))
+            pm.Poisson("count", expected, observed=pm.Data("count_data", counts))
         return model
 
     def _data(self) -> np.ndarray:

@@ -55,7 +55,7 @@ class UserModel(Problem):
 def user_model(model: pm.Model, name: str, title: str) -> UserModel:
     """The problem for this model, reused with its compiled code until the model changes."""
     key = model, _state(model)
-    _recent[key] = _recent.pop(key, None) or UserModel(model, name, title)
+    _recent[key] = _recent.pop(key) if key in _recent else UserModel(model, name, title)
     if len(_recent) > MODELS_REMEMBERED:
         del _recent[next(iter(_recent))]
     return _recent[key]

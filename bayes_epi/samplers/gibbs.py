@@ -23,9 +23,9 @@ from bayes_epi.target import (
     VECTOR,
     Target,
     density,
+    helper,
     kernel,
     loop_for,
-    helper,
 )
 
 BEST_ACCEPTANCE = 0.44  # for one parameter at a time (Gelman, Roberts and Gilks 1996)

@@ -13,6 +13,7 @@ from bayes_epi.samplers.chains import Chain, run_chains
 from bayes_epi.samplers.grid_layout import Grid, find_grid, locate
 from bayes_epi.samplers.unbounded import constrain, log_height
 from bayes_epi.target import DENSITY, MATRIX, OUTPUT, RNG, VECTOR, Bounds, Target, kernel, loop_for
+from bayes_epi.wording import count
 
 
 @kernel(DENSITY, *[VECTOR] * 4, MATRIX, *[VECTOR] * 3, int64, boolean, RNG, OUTPUT)
@@ -92,7 +93,7 @@ def sample(
         return chain
 
     result = run_chains("grid", inner, prepare, draws, chains, seed)
-    result = result.noting(f"The grid has {' × '.join(map(str, layout().mass.shape))} cells.")
+    result = result.noting(f"The grid has {' × '.join(map(count, layout().mass.shape))} cells.")
     if not limits:
         return result
     try:

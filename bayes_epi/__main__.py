@@ -1,0 +1,5 @@
+import sys
+
+from bayes_epi.cli import main
+
+sys.exit(main())

@@ -1,0 +1,94 @@
+"""What the command line accepts."""
+
+import argparse
+
+from bayes_epi.catalogue import DEFAULT_CHAINS, DEFAULT_SEED, DEFAULT_TOLERANCE, SAMPLERS
+
+MODEL_HELP = "an example, a model with --data, or path/to/file.py:function"
+EXIT_HELP = "exit status: 0 agree, 1 disagree, 2 bad input, 3 inconclusive, 4 internal error"
+
+
+def parser() -> argparse.ArgumentParser:
+    top = argparse.ArgumentParser(
+        prog="bayes-epi",
+        description="Is this MCMC sampler right? Compare it with NUTS and get a verdict.",
+        epilog=EXIT_HELP,
+    )
+    top.add_argument("--version", action="store_true", help="print the version")
+    commands = top.add_subparsers(dest="command", metavar="COMMAND")
+    commands.add_parser("list", help="show the examples, models and samplers")
+
+    run = commands.add_parser(
+        "run", help="run every sampler that applies against NUTS", epilog=EXIT_HELP
+    )
+    run.add_argument("model", metavar="MODEL", help=f"all, {MODEL_HELP}")
+    _model_options(run)
+    sampling = _sampling_options(run, "draws per chain (default: enough to resolve 0.05 sd)")
+    sampling.add_argument("--samplers", metavar="A,B", help=f"some of {', '.join(SAMPLERS)}")
+    sampling.add_argument(
+        "--grid-limits",
+        action="append",
+        type=_limits,
+        metavar="NAME=LOW:HIGH",
+        help="hand-set limits for the grid sampler (repeatable)",
+    )
+    _output_options(run)
+    return top
+
+
+def _model_options(command: argparse.ArgumentParser) -> None:
+    group = command.add_argument_group("data and priors")
+    group.add_argument("--data", metavar="FILE", help="a CSV, TSV or Excel file")
+    group.add_argument(
+        "--column",
+        action="append",
+        type=_assignment,
+        metavar="ROLE=HEADER",
+        help="the column that plays a role, if its header differs (repeatable)",
+    )
+    group.add_argument(
+        "--prior",
+        action="append",
+        metavar="PRIOR",
+        help="a named set such as conjugate, or 'mu=normal(50, sd=10)' (repeatable)",
+    )
+
+
+def _sampling_options(command: argparse.ArgumentParser, draws: str) -> argparse._ArgumentGroup:
+    group = command.add_argument_group("sampling")
+    group.add_argument("--draws", type=int, metavar="N", help=draws)
+    default = "(default: %(default)s)"
+    group.add_argument("--chains", type=int, metavar="N", default=DEFAULT_CHAINS, help=default)
+    group.add_argument("--seed", type=int, metavar="N", default=DEFAULT_SEED, help=default)
+    group.add_argument(
+        "--tolerance",
+        type=float,
+        metavar="SD",
+        default=DEFAULT_TOLERANCE,
+        help=f"the largest error, in posterior sds, that agree may leave open {default}",
+    )
+    group.add_argument("--no-cache", action="store_true", help="sample a fresh reference")
+    return group
+
+
+def _output_options(command: argparse.ArgumentParser) -> None:
+    group = command.add_argument_group("output")
+    group.add_argument("--out", metavar="DIR", help="where to save (default: under results/)")
+    group.add_argument("--json", action="store_true", help="print result.json, not a table")
+    group.add_argument("--no-report", action="store_true", help="skip the HTML report")
+
+
+def _assignment(text: str) -> tuple[str, str]:
+    name, _, value = text.partition("=")
+    if not (name.strip() and value.strip()):
+        raise argparse.ArgumentTypeError(f"write {text!r} as NAME=VALUE")
+    return name.strip(), value.strip()
+
+
+def _limits(text: str) -> tuple[str, tuple[float | None, float | None]]:
+    name, span = _assignment(text)
+    try:
+        low, high = (float(end) if end.strip() else None for end in span.split(":"))
+    except ValueError:
+        raise argparse.ArgumentTypeError(f"write {text!r} as NAME=LOW:HIGH") from None
+    return name, (low, high)

@@ -1,0 +1,116 @@
+"""Each command: call the workflow, save the result, print it, and return the verdict."""
+
+import hashlib
+import logging
+import re
+import sys
+from argparse import Namespace
+from pathlib import Path
+from typing import Any
+
+import bayes_epi
+from bayes_epi.catalogue import EXAMPLES
+from bayes_epi.errors import InputError
+from bayes_epi.io import results
+from bayes_epi.io.atomic import staging
+from bayes_epi.result import Result, worst_verdict
+
+log = logging.getLogger(__name__)
+
+# Results that differ in any of these get different folders by default.
+DEFINING = ("column", "prior", "grid_limits")
+
+
+def run(options: Namespace) -> str:
+    if options.model.lower() == "all":
+        return _run_all(options)
+    out = _folder(options, options.model, options.data)
+    return _deliver(_run(options.model, options), out, options)
+
+
+def _run(model: str, options: Namespace, one_of: int = 1) -> Result:
+    return bayes_epi.run(
+        model,
+        samplers=options.samplers,
+        draws=options.draws,
+        grid_limits=dict(options.grid_limits or ()),
+        one_of=one_of,
+        **_shared(options),
+    )
+
+
+def _run_all(options: Namespace) -> str:
+    for name in ("data", *DEFINING):
+        if getattr(options, name):
+            raise InputError(f"--{name.replace('_', '-')} needs one model, not all.")
+    out = Path(options.out or "results")
+    _require_writable(out)
+    found = {}
+    for name in EXAMPLES:
+        log.info("== %s", name)
+        found[name] = _run(name, options, one_of=len(EXAMPLES))
+    # Saving starts only now, so that a failure above leaves an earlier set whole.
+    for name, result in found.items():
+        log.info("saving %s", name)
+        result.save(out / name, report=not options.no_report)
+    verdict = worst_verdict(result.verdict for result in found.values())
+    documents = {}
+    if not options.no_report:
+        from bayes_epi.report.page import index_page
+
+        documents["index.html"] = index_page(found)
+    results.save_index(found, out, documents)
+    if options.json:
+        print((out / results.MANIFEST).read_text(), end="")
+    else:
+        _print("\n\n".join([*map(str, found.values()), f"Overall: {verdict.upper()}"]))
+    log.info("saved %s", out / next(iter(documents), results.MANIFEST))
+    return verdict
+
+
+def _shared(options: Namespace) -> dict[str, Any]:
+    return {
+        "data": options.data,
+        "columns": dict(options.column or ()),
+        "prior": options.prior,
+        "chains": options.chains,
+        "seed": options.seed,
+        "tolerance": options.tolerance,
+        "cache": not options.no_cache,
+    }
+
+
+def _folder(options: Namespace, *subjects: str | None) -> Path:
+    """Where to save. Checked now, so that a long run does not end in a refusal."""
+    if options.out:
+        _require_writable(Path(options.out))
+        return Path(options.out)
+    named = [subject for subject in subjects if subject]
+    name = "-".join(re.sub(r"\.\w+(?=:|$)", "", Path(subject).name) for subject in named)
+    choices = [getattr(options, option, None) for option in DEFINING]
+    if any(choices) or any(Path(subject).parent != Path() for subject in named):
+        name += "-" + hashlib.sha256(repr((named, choices)).encode()).hexdigest()[:6]
+    return Path("results") / re.sub(r"[^\w.-]+", "-", name)[-120:]
+
+
+def _require_writable(out: Path) -> None:
+    results.claim(out, [])
+    nearest = next(folder for folder in (out, *out.parents) if folder.exists())
+    with staging(nearest):
+        pass
+
+
+def _deliver(result: Result, out: Path, options: Namespace) -> str:
+    log.info("saving" if options.no_report else "drawing the report")
+    result.save(out, report=not options.no_report)
+    if options.json:
+        print((out / results.MANIFEST).read_text(), end="")
+    else:
+        _print(str(result))
+    log.info("saved %s", out / (results.MANIFEST if options.no_report else "report.html"))
+    return result.verdict
+
+
+def _print(text: str) -> None:
+    encoding = sys.stdout.encoding or "utf-8"
+    print(text.encode(encoding, "replace").decode(encoding), flush=True)

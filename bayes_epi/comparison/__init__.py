@@ -1,0 +1,1 @@
+"""Holds draws against a reference and reaches a verdict."""

@@ -1,0 +1,155 @@
+"""The quantities on which two sets of draws are compared.
+
+A probe turns each draw into one number. If both sets come from the same distribution, every
+probe has the same mean in both. Most probes work on normal scores, the reference's quantiles
+mapped to a standard normal's, so that they behave alike for any skew or tail.
+"""
+
+from collections.abc import Iterator
+from dataclasses import dataclass
+from itertools import combinations
+
+import numpy as np
+from scipy.special import ndtr
+
+from bayes_epi.comparison.diagnostics import mean_error
+from bayes_epi.draws import Draws
+
+SCORES = np.linspace(-3.5, 3.5, 57)
+QUANTILES = (0.25, 0.05, 0.01, 0.5, 0.75, 0.95, 0.99)  # each side runs from the middle outwards
+HEAVY_KURTOSIS = 20.0  # above this a sample variance is too erratic to compare
+MOST_PAIRS = 1_000
+JOINT = ("pair", "density")
+
+type Pairs = tuple[tuple[int, int], ...]
+
+
+@dataclass(frozen=True)
+class Probe:
+    kind: str
+    parameters: tuple[str, ...]
+    label: str
+    outer: bool = False  # a quantile further out than the probe before it
+
+
+@dataclass(frozen=True, eq=False)
+class Readings:
+    """Arrays with one entry a probe."""
+
+    probes: list[Probe]
+    mean: np.ndarray
+    variance: np.ndarray
+    ess: np.ndarray
+    freedom: np.ndarray
+
+
+class Yardstick:
+    """The probes, as the reference defines them."""
+
+    def __init__(self, reference: Draws, log_density: np.ndarray | None = None) -> None:
+        self.reference, self.log_density, self.names = reference, log_density, reference.names
+        self.centre = reference.values.mean(axis=1)
+        self.sd = np.array([series.std() for series in reference.values])
+        self.knots, self.cuts, self.heavy, self.discrete = [], [], [], []
+        for series, centre, sd in zip(reference.values, self.centre, self.sd, strict=True):
+            ordered = np.sort(series)
+            self.knots.append(_knots(ordered))
+            self.cuts.append(_quantiles(ordered, np.array(QUANTILES)))
+            self.heavy.append(
+                np.mean(np.square(np.square((series - centre) / sd))) > HEAVY_KURTOSIS
+            )
+            self.discrete.append(len(self.knots[-1][0]) < 0.7 * len(SCORES))
+        self.density_knots = None if log_density is None else _knots(np.sort(log_density))
+        self.correlation = correlations(self.scores(reference))
+        self._remembered: tuple[Pairs, Readings] | None = None
+
+    def scores(self, draws: Draws) -> np.ndarray:
+        scores = np.empty(draws.values.shape, dtype=np.float32)
+        for j, series in enumerate(draws.values):
+            scores[j] = np.interp(series, *self.knots[j])
+        return scores
+
+    def pairs_for(self, draws: Draws, share: float) -> Pairs:
+        """Every pair, or the most correlated. `share` is the draws' part of the two sides' ESS.
+
+        Choosing by the pooled correlation, not by either side's, leaves the differences unbiased.
+        """
+        size = len(self.names)
+        pairs = [p for p in combinations(range(size), 2) if abs(self.correlation[p]) < 0.9999]
+        if len(pairs) > MOST_PAIRS:
+            pooled = share * correlations(self.scores(draws)) + (1 - share) * self.correlation
+            strength = np.abs(pooled[tuple(np.transpose(pairs))])
+            pairs = [pairs[i] for i in np.sort(np.argsort(-strength)[:MOST_PAIRS])]
+        return tuple(pairs)
+
+    def series(
+        self, draws: Draws, log_density: np.ndarray | None, pairs: Pairs
+    ) -> Iterator[tuple[Probe, np.ndarray]]:
+        """Each probe with its value at every draw, one at a time to spare memory."""
+        scores = self.scores(draws)
+        for j, (name, values) in enumerate(zip(self.names, draws.values, strict=True)):
+            standard = np.clip((values - self.centre[j]) / self.sd[j], -1e15, 1e15)
+            yield Probe("mean", (name,), f"mean of {name}"), standard
+            yield Probe("spread", (name,), f"spread of {name}"), scores[j] ** 2
+            if not self.heavy[j]:
+                yield Probe("variance", (name,), f"variance of {name}"), standard**2
+            for level, cut in zip(QUANTILES, self.cuts[j], strict=True):
+                outer = abs(level - 0.5) > 0.25
+                label = f"{level:.0%} quantile of {name}"
+                yield Probe("quantile", (name,), label, outer), values > cut
+        for i, j in pairs:
+            both, correlation = (self.names[i], self.names[j]), self.correlation[i, j]
+            probe = Probe("pair", both, f"correlation of {both[0]} and {both[1]}")
+            if abs(correlation) < 0.5:
+                yield probe, scores[i] * scores[j]
+            else:  # the width of a narrow ridge says more than a product does
+                sign = np.float32(np.sign(correlation))
+                yield probe, -sign * np.abs(scores[i] - sign * scores[j])
+        if log_density is not None and self.density_knots is not None:
+            yield Probe("density", (), "log density"), np.interp(log_density, *self.density_knots)
+
+    def read(self, draws: Draws, log_density: np.ndarray | None, pairs: Pairs) -> Readings:
+        probes: list[Probe] = []
+        rows: list[tuple[float, float, float, float]] = []
+        for probe, series in self.series(draws, log_density, pairs):
+            mean = series.mean(dtype=float)
+            variance = mean * (1 - mean) if series.dtype == bool else float(series.var())
+            error, freedom = mean_error(draws, series)
+            ess = variance / error**2 if error > 0 and variance > 0 else np.inf
+            if probe.outer and ess > rows[-1][2]:
+                # A chain that has barely seen a tail cannot tell how long it would stay there.
+                ess, freedom = rows[-1][2:]
+            probes.append(probe)
+            rows.append((mean, variance, ess, freedom))
+        mean, variance, ess, freedom = np.array(rows).T
+        # A probe that never varies says nothing of the mixing: assume the worst seen elsewhere.
+        known = np.isfinite(ess)
+        ess[~known] = ess[known].min(initial=draws.size)
+        freedom[~known] = freedom[known].min(initial=draws.size)
+        return Readings(probes, mean, variance, ess, freedom)
+
+    def read_reference(self, pairs: Pairs) -> Readings:
+        if self._remembered is None or self._remembered[0] != pairs:
+            self._remembered = pairs, self.read(self.reference, self.log_density, pairs)
+        return self._remembered[1]
+
+
+def correlations(rows: np.ndarray) -> np.ndarray:
+    """Like np.corrcoef, but in the rows' own precision, and 0 for a constant row."""
+    mean = rows.mean(axis=1)
+    covariance = rows @ rows.T / rows.shape[1] - np.outer(mean, mean)
+    sd = np.sqrt(np.maximum(np.diag(covariance), 1e-12))
+    return covariance / np.outer(sd, sd)
+
+
+def _quantiles(ordered: np.ndarray, levels: np.ndarray) -> np.ndarray:
+    return ordered[(levels * ordered.size).astype(int)]
+
+
+def _knots(ordered: np.ndarray) -> tuple[np.ndarray, np.ndarray]:
+    """Values and their normal scores. Tied values share the average of theirs."""
+    finite = ordered[np.isfinite(ordered)]
+    values, tie = np.unique(
+        _quantiles(finite if finite.size else np.zeros(1), ndtr(SCORES)), return_inverse=True
+    )
+    return values, np.bincount(tie, SCORES) / np.bincount(tie)

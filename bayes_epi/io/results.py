@@ -1,0 +1,208 @@
+"""Save a result as result.json with one netCDF file a fit, and load it again."""
+
+import hashlib
+import json
+import math
+import os
+from collections.abc import Mapping
+from concurrent.futures import ThreadPoolExecutor
+from dataclasses import asdict, fields
+from pathlib import Path
+from typing import Any
+
+import numpy as np
+import xarray as xr
+
+from bayes_epi.draws import Draws
+from bayes_epi.errors import InputError
+from bayes_epi.io.atomic import staging
+from bayes_epi.result import (
+    Answer,
+    Cause,
+    Description,
+    Difference,
+    Fit,
+    Predictive,
+    Result,
+    worst_verdict,
+)
+
+FORMAT_VERSION = 1
+MANIFEST = "result.json"
+
+
+def save(result: Result, directory: Path, documents: Mapping[str, str]) -> Path:
+    trees = {
+        _draws_file(name): _tree(fit.draws, result.predictive if name == result.reference else None)
+        for name, fit in result.fits.items()
+    }
+    return _replace(directory, _record(result), {**trees, **documents})
+
+
+def save_index(
+    results: Mapping[str, Result], directory: Path, documents: Mapping[str, str]
+) -> Path:
+    """The top of a folder whose subfolders hold one result each."""
+    verdict = worst_verdict(result.verdict for result in results.values())
+    records = {name: _record(result) for name, result in results.items()}
+    record = {"format_version": FORMAT_VERSION, "verdict": verdict, "results": records}
+    return _replace(directory, record, documents)
+
+
+def _replace(directory: Path, record: dict, contents: Mapping[str, str | xr.DataTree]) -> Path:
+    """Everything is written aside first, so that a failure leaves an earlier result whole."""
+    earlier = claim(directory, list(contents))
+    manifest = json.dumps(_without_nan(record | {"files": list(contents)}), indent=1) + "\n"
+    with staging(directory) as scratch:
+        for name, content in {**contents, MANIFEST: manifest}.items():
+            if isinstance(content, str):
+                (scratch / name).write_text(content, encoding="utf-8", newline="")
+            else:
+                content.to_netcdf(scratch / name, engine="h5netcdf")
+
+        def swap() -> None:
+            for name in (*contents, MANIFEST):
+                os.replace(scratch / name, directory / name)
+            for name in earlier.difference(contents):
+                (directory / name).unlink(missing_ok=True)
+
+        # Ctrl-C reaches only the main thread, so it cannot split these few renames.
+        with ThreadPoolExecutor(1) as thread:
+            thread.submit(swap).result()
+    return directory
+
+
+def claim(directory: Path, files: list[str]) -> set[str]:
+    """The files of an earlier result there. Refuses to replace any file that is not one."""
+    try:
+        record = json.loads((directory / MANIFEST).read_bytes())
+        earlier = {Path(name).name for name in record["files"] if record["format_version"]}
+        ours = earlier | {MANIFEST}
+    except (OSError, ValueError, KeyError, TypeError):
+        earlier = ours = set()
+    for name in (*files, MANIFEST):
+        path = directory / name
+        if path.is_dir() or (path.exists() and name not in ours):
+            raise InputError(
+                f"{path} is not part of a saved result, and saving would replace it. "
+                "Move it, or choose another folder."
+            )
+    return earlier
+
+
+def load(path: str | Path) -> Result:
+    """Read back a saved result, given its folder or its result.json."""
+    manifest = Path(path) / MANIFEST if Path(path).is_dir() else Path(path)
+    try:
+        record = json.loads(manifest.read_bytes())
+        if record.pop("format_version") != FORMAT_VERSION:
+            raise InputError(f"{manifest} comes from a newer bayes-epi. Upgrade to read it.")
+        if "results" in record:
+            folders = ", ".join(record["results"])
+            raise InputError(f"{manifest} lists several results. Load one folder of: {folders}.")
+        del record["files"]
+        fits, predictive = {}, None
+        for name, entry in record.pop("fits").items():
+            file = manifest.parent / Path(_draws_file(name)).name
+            with xr.open_datatree(file, engine="h5netcdf") as tree:
+                fits[name] = _fit(name, entry, tree, file)
+                predictive = predictive or _predictive(tree)
+        record["description"] = Description(**record["description"])
+        record["answers"] = [Answer(**_with_nan(answer)) for answer in record["answers"]]
+        return Result(**record, fits=fits, predictive=predictive)
+    except InputError:
+        raise
+    except (OSError, ValueError, KeyError, TypeError, AttributeError) as error:
+        raise InputError(f"{manifest} is not a whole saved result: {error}") from None
+
+
+def _draws_file(fit: str) -> str:
+    return f"fit-{fit}.nc"
+
+
+def _shallow(instance: Any, without: set[str]) -> dict[str, Any]:
+    return {f.name: getattr(instance, f.name) for f in fields(instance) if f.name not in without}
+
+
+def _record(result: Result) -> dict[str, Any]:
+    record = {"format_version": FORMAT_VERSION, **_shallow(result, without={"fits", "predictive"})}
+    record["description"] = asdict(result.description)
+    record["answers"] = list(map(asdict, result.answers))
+    record["fits"] = {name: _fit_record(fit) for name, fit in result.fits.items()}
+    return record
+
+
+def _fit_record(fit: Fit) -> dict[str, Any]:
+    return {
+        **_shallow(fit, without={"name", "draws"}),
+        "causes": list(map(asdict, fit.causes)),
+        "differences": list(map(asdict, fit.differences)),
+        **_shallow(fit.draws, without={"names", "values"}),
+        "checksum": _checksum(fit.draws.values),
+    }
+
+
+def _checksum(values: np.ndarray) -> str:
+    return hashlib.sha256(np.ascontiguousarray(values).data).hexdigest()[:16]
+
+
+def _tree(draws: Draws, predictive: Predictive | None) -> xr.DataTree:
+    tree = draws.to_datatree()
+    if len(set(draws.lengths)) > 1:
+        # ArviZ needs equal chains, so `posterior` holds them re-cut, and this holds every draw.
+        tree["unequal_chains"] = xr.Dataset({"values": (("parameter", "row"), draws.values)})
+    if predictive is not None:
+        labels = {"label": predictive.label, "position_label": predictive.position_label}
+        observed = xr.Dataset({"y": ("observation", predictive.observed)}, attrs=labels)
+        if predictive.position is not None:
+            observed.coords["position"] = ("observation", predictive.position)
+        tree["observed_data"] = observed
+        replicated = ("chain", "draw", "observation"), predictive.replicated[None]
+        tree["posterior_predictive"] = xr.Dataset({"y": replicated})
+    return tree
+
+
+def _predictive(tree: xr.DataTree) -> Predictive | None:
+    if "observed_data" not in tree.children:
+        return None
+    observed = tree["observed_data"]
+    return Predictive(
+        observed=observed["y"].to_numpy(),
+        replicated=tree["posterior_predictive/y"].to_numpy()[0],
+        position=observed["position"].to_numpy() if "position" in observed.coords else None,
+        label=observed.attrs["label"],
+        position_label=observed.attrs["position_label"],
+    )
+
+
+def _fit(name: str, entry: dict[str, Any], tree: xr.DataTree, file: Path) -> Fit:
+    if "unequal_chains" in tree.children:
+        values = tree["unequal_chains/values"].to_numpy()
+    else:
+        stored = Draws.from_datatree(tree)
+        values = stored.select(list(entry["parameters"])).values
+    if _checksum(values) != entry["checksum"]:
+        raise InputError(f"{file} does not hold the draws that {MANIFEST} describes. Run again.")
+    draws = Draws(
+        *(tuple(entry["parameters"]), values, tuple(entry["lengths"]), entry["acceptance"]),
+        *(entry["seconds"], entry["divergences"], entry["ensemble"], tuple(entry["notes"])),
+    )
+    return Fit(
+        *(name, entry["verdict"], entry["reason"], _with_nan(entry)["resolution"]),
+        {parameter: _with_nan(row) for parameter, row in entry["parameters"].items()},
+        draws,
+        [Difference(**_with_nan(difference)) for difference in entry["differences"]],
+        [Cause(**cause) for cause in entry["causes"]],
+    )
+
+
+def _without_nan(value: Any) -> Any:
+    if isinstance(value, dict):
+        return {key: _without_nan(item) for key, item in value.items()}
+    if isinstance(value, list | tuple):
+        return list(map(_without_nan, value))
+    return None if isinstance(value, float) and not math.isfinite(value) else value
+
+
+def _with_nan(record: dict[str, Any]) -> dict[str, Any]:
+    return {key: math.nan if value is None else value for key, value in record.items()}

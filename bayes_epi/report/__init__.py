@@ -1,0 +1,1 @@
+"""Renders a result. Nothing here decides anything."""

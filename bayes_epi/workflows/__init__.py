@@ -1,0 +1,1 @@
+"""The two workflows, run and check, and the steps that they share."""

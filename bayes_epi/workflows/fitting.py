@@ -1,0 +1,67 @@
+"""Run a hand-written sampler for as long as its problem needs and the budget allows."""
+
+import logging
+from importlib import import_module
+from math import ceil
+from typing import Any
+
+from bayes_epi.catalogue import SAMPLERS
+from bayes_epi.comparison.diagnostics import rough_ess
+from bayes_epi.draws import Draws
+from bayes_epi.problem import Problem
+from bayes_epi.target import Target
+from bayes_epi.workflows.settings import BUDGET, MOST_VALUES, Settings
+
+log = logging.getLogger(__name__)
+
+MOST_DRAWS = 400_000  # a longer chain is thinned to this, to keep files and diagnostics small
+
+
+def estimated_cost(sampler: str, problem: Problem, target: Target, ess: float) -> float:
+    """Nanoseconds to reach `ess`, by the catalogue's rules of thumb."""
+    steps, step_cost = _effort(sampler, problem, target)
+    first, growth = SAMPLERS[sampler].densities_to_start
+    return ess * steps * step_cost + first * growth ** min(3, len(target.names)) * problem.cost
+
+
+def sample(
+    sampler: str, problem: Problem, target: Target, settings: Settings, **options: Any
+) -> Draws:
+    log.info("sampling: %s", sampler)
+    module = import_module(f"bayes_epi.samplers.{sampler}")
+    chains = settings.chains
+
+    def run(length: int, thin: int = 1) -> Draws:
+        thinning = {"thin": thin} if thin > 1 else {}
+        draws = module.sample(
+            target, draws=length, chains=chains, seed=settings.seed, **thinning, **options
+        )
+        return draws.noting(f"One step in {thin:,} is kept.") if thin > 1 else draws
+
+    if settings.draws:
+        settings.require_room(len(target.names))
+        return run(settings.draws)
+
+    # Lengths follow the ESS alone, never the difference from the reference, so trying again
+    # cannot tilt the verdict.
+    adequate, ample = settings.ess_range()
+    steps_per_effective, step_cost = _effort(sampler, problem, target)
+    most_kept = min(max(MOST_DRAWS, 2 * ample), MOST_VALUES / len(target.names))
+    affordable, steps = BUDGET / step_cost, 0.0
+    for _ in range(3):
+        needed = min(ample * steps_per_effective, affordable)
+        needed = max(needed, min(adequate * steps_per_effective, 10 * affordable))
+        if needed < 1.25 * steps:
+            break
+        thin = ceil(needed / most_kept) if SAMPLERS[sampler].densities_per_step[0] else 1
+        draws = run(ceil(min(needed / thin, most_kept) / chains / 100) * 100, thin)
+        steps = needed
+        steps_per_effective = 1.1 * draws.size * thin / rough_ess(draws)
+    return draws
+
+
+def _effort(sampler: str, problem: Problem, target: Target) -> tuple[float, float]:
+    """Steps for one effective draw, and nanoseconds for one step."""
+    entry, size = SAMPLERS[sampler], len(target.names)
+    (a, b), (c, d) = entry.steps_per_effective_draw, entry.densities_per_step
+    return a + b * size, 50.0 + 20.0 * size + (c + d * size) * problem.cost

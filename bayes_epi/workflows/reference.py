@@ -1,0 +1,99 @@
+"""Get a healthy NUTS reference: try harder if need be, run long enough, and remember it."""
+
+import logging
+from typing import TYPE_CHECKING
+from weakref import WeakKeyDictionary
+
+import numpy as np
+
+from bayes_epi.catalogue import REFERENCE
+from bayes_epi.comparison.diagnostics import rough_ess, summarise
+from bayes_epi.comparison.health import DIVERGENCES_TOLERATED
+from bayes_epi.comparison.reference import Reference
+from bayes_epi.draws import Draws
+from bayes_epi.io import cache
+from bayes_epi.problem import Problem
+from bayes_epi.workflows.settings import BUDGET, MOST_VALUES, Settings
+
+if TYPE_CHECKING:
+    from bayes_epi.samplers.nuts import Nuts
+
+log = logging.getLogger(__name__)
+
+PILOT_DRAWS = 1_000
+MOST_DRAWS = 1_000_000
+CORRELATIONS_LEARNT_UP_TO = 50  # parameters; beyond, that costs more than it saves
+TARGET_ACCEPTS = (0.8, 0.95, 0.99)
+
+_engines: "WeakKeyDictionary[Problem, Nuts]" = WeakKeyDictionary()
+_remembered: WeakKeyDictionary[Problem, dict[tuple, Reference]] = WeakKeyDictionary()
+
+
+def reference_for(problem: Problem, settings: Settings, ess: float) -> tuple[Reference, bool]:
+    """A reference that aims at this ESS, and whether it was reused."""
+    determinants = settings.draws or (ess, settings.ess_range()), settings.chains, settings.seed
+    remembered = _remembered.setdefault(problem, {})
+    if settings.cache and determinants in remembered:
+        return remembered[determinants], True
+    fingerprint = problem.fingerprint() if settings.cache else None
+    key = cache.key(fingerprint, determinants) if fingerprint else None
+    if stored := key and cache.fetch(key):
+        log.info("reusing the stored NUTS reference")
+        draws, summary = stored
+    else:
+        draws = _sample(problem, settings, ess)
+        summary = summarise(draws)
+        if key:
+            cache.store(key, draws, summary)
+    reference = Reference(REFERENCE, draws, summary, problem.log_density, problem.closed_forms())
+    if len(remembered) > 2:
+        remembered.clear()
+    remembered[determinants] = reference
+    return reference, bool(stored)
+
+
+def engine_for(problem: Problem) -> "Nuts":
+    if problem not in _engines:
+        log.info("compiling the PyMC model (slow only the first time)")
+        from bayes_epi.samplers.nuts import Nuts
+
+        _engines[problem] = Nuts(problem.compiled)
+    return _engines[problem]
+
+
+def _sample(problem: Problem, settings: Settings, wanted: float) -> Draws:
+    """Climb the ladder of ever smaller steps until nothing diverges and the chains mix."""
+    from bayes_epi.samplers.nuts import Tuning
+
+    engine, model, chains = engine_for(problem), problem.compiled, settings.chains
+    settings.require_room(len(model.names))
+    gradient_cost = 3 * model.cost
+    cheap = gradient_cost < 1e5
+    for attempt, target_accept in enumerate(TARGET_ACCEPTS):
+        last = attempt == len(TARGET_ACCEPTS) - 1
+        warm_up = (1_000 if cheap else 250) * (1 + attempt)
+        tuning = Tuning(warm_up, target_accept, model.start.size <= CORRELATIONS_LEARNT_UP_TO)
+        length = settings.draws or PILOT_DRAWS
+        log.info("NUTS: %d × %s draws, target acceptance %g", chains, f"{length:,}", target_accept)
+        draws, gradients = engine.sample(tuning, length, chains, settings.seed)
+        ess = rough_ess(draws)
+        if (draws.divergences or ess < draws.size / 100) and not last:
+            continue
+        hopeless = ess < 30 or (draws.divergences or 0) > 0.005 * draws.size
+        if settings.draws or hopeless:
+            break
+
+        per_effective = draws.size / ess
+        adequate = settings.ess_range()[0] * per_effective
+        affordable = 3 * BUDGET / (gradients * gradient_cost)
+        total = min(wanted * per_effective, max(affordable, min(adequate, 10 * affordable)))
+        total = min(total, MOST_DRAWS, MOST_VALUES / len(model.names))
+        if total > 1.3 * draws.size:
+            length = int(np.ceil(total / chains / 100) * 100)
+            log.info("NUTS: %d × %s draws", chains, f"{length:,}")
+            draws, _ = engine.sample(tuning, length, chains, settings.seed)
+        if (draws.divergences or 0) <= (DIVERGENCES_TOLERATED * draws.size if attempt else 0):
+            break
+    if attempt:
+        draws = draws.noting(f"NUTS needed smaller steps: target acceptance {target_accept:g}.")
+    return draws

@@ -1,0 +1,104 @@
+"""Every sampler that applies, against NUTS."""
+
+import logging
+from collections.abc import Mapping, Sequence
+from typing import Any
+
+from threadpoolctl import threadpool_limits
+
+from bayes_epi.catalogue import DEFAULT_CHAINS, DEFAULT_SEED, DEFAULT_TOLERANCE, REFERENCE, SAMPLERS
+from bayes_epi.comparison.verdict import FALSE_ALARM, judge
+from bayes_epi.draws import Draws
+from bayes_epi.errors import InputError, NotApplicable
+from bayes_epi.models.lookup import define
+from bayes_epi.priors import PriorChoice
+from bayes_epi.problem import Problem
+from bayes_epi.result import Result
+from bayes_epi.target import Bounds
+from bayes_epi.workflows import fitting
+from bayes_epi.workflows.conclude import conclude
+from bayes_epi.workflows.reference import reference_for
+from bayes_epi.workflows.settings import BUDGET, Settings
+
+log = logging.getLogger(__name__)
+
+
+def run(
+    model: Any,
+    data: Any = None,
+    *,
+    columns: Mapping[str, str] | None = None,
+    prior: PriorChoice = None,
+    samplers: str | Sequence[str] | None = None,
+    draws: int | None = None,
+    chains: int = DEFAULT_CHAINS,
+    seed: int = DEFAULT_SEED,
+    tolerance: float = DEFAULT_TOLERANCE,
+    grid_limits: Bounds | None = None,
+    cache: bool = True,
+    one_of: int = 1,
+    **options: str | None,
+) -> Result:
+    """Sample `model` with the hand-written samplers and with NUTS, and compare them.
+
+    model        an example's name, a model's name with `data`, "file.py:function" or a pymc.Model
+    data         a CSV, TSV or Excel file, a DataFrame, a dict of columns or one array
+    columns      which header holds each of the model's roles
+    prior        a named set of priors, or {"mu": "normal(50, sd=10)"}
+    samplers     by default, all that apply and are quick enough
+    draws        per chain; by default, as many as resolve 0.05 posterior sd
+    tolerance    the largest error, in posterior sds, that `agree` may leave open
+    grid_limits  hand-set limits for the grid sampler: {"alpha": (20, 40)}
+    cache        whether a stored reference may be reused
+    one_of       the number of runs that share one 1% chance of a false alarm
+    """
+    settings = Settings(draws, chains, seed, tolerance, cache)
+    asked = _sampler_names(samplers)
+    problem = define(model, data, columns=columns, prior=prior, **options)
+    # Small matrices gain nothing from BLAS threads, whose number would change the rounding.
+    with threadpool_limits(1):
+        sampled, left_out = _sample_all(problem, settings, asked, grid_limits)
+        reference, cached = reference_for(problem, settings, 2 * settings.ess_range()[1])
+        log.info("comparing")
+        alarm = FALSE_ALARM / (one_of * max(1, len(sampled)))
+        fits = [judge(name, each, reference, tolerance, alarm) for name, each in sampled.items()]
+        return conclude(problem, settings, reference, cached, fits, left_out)
+
+
+def _sampler_names(samplers: str | Sequence[str] | None) -> list[str] | None:
+    if samplers is None:
+        return None
+    given = samplers.split(",") if isinstance(samplers, str) else samplers
+    names = list(dict.fromkeys(name.strip().lower() for name in given))
+    if unknown := [name for name in names if name not in (*SAMPLERS, REFERENCE)]:
+        raise InputError(
+            f"No sampler is called {unknown[0]!r}. Choose from {', '.join(SAMPLERS)}, {REFERENCE}."
+        )
+    return [name for name in names if name != REFERENCE]
+
+
+def _sample_all(
+    problem: Problem, settings: Settings, asked: list[str] | None, grid_limits: Bounds | None
+) -> tuple[dict[str, Draws], dict[str, str]]:
+    """The draws of each sampler that ran, and the reason for each that did not."""
+    names = list(SAMPLERS) if asked is None else asked
+    if grid_limits and "grid" not in names:
+        raise InputError("Grid limits need the grid sampler: add it to the samplers.")
+    target, adequate = problem.target(), settings.ess_range()[0]
+    costs = {name: fitting.estimated_cost(name, problem, target, adequate) for name in names}
+    sampled, left_out = {}, {}
+    for name in sorted(names, key=costs.__getitem__):
+        limited = name == "grid" and grid_limits
+        try:
+            if limited:
+                natural = problem.natural_target()
+                sampled[name] = fitting.sample(name, problem, natural, settings, limits=grid_limits)
+            elif asked is None and sampled and costs[name] > BUDGET:
+                left_out[name] = "it would be slow on this problem; name it in --samplers to run it"
+            else:
+                sampled[name] = fitting.sample(name, problem, target, settings)
+        except NotApplicable as reason:
+            if limited:
+                raise InputError(f"The grid cannot use these limits: {reason}.") from None
+            left_out[name] = str(reason)
+    return {name: sampled[name] for name in names if name in sampled}, left_out

@@ -1,0 +1,55 @@
+"""Axis units that keep tick labels short and the arithmetic safe, at any magnitude."""
+
+import math
+import unicodedata
+from collections.abc import Iterable
+from dataclasses import dataclass
+
+import numpy as np
+
+LONGEST_LABEL = 26
+FAR = 1e6  # beyond any axis, yet safe to square
+
+
+@dataclass(frozen=True)
+class Unit:
+    label: str
+    offset: float
+    scale: float
+    limits: tuple[float, float]  # after conversion
+
+    def __call__(self, values: np.ndarray) -> np.ndarray:
+        """`values` in this unit. Those that are not finite become gaps."""
+        with np.errstate(over="ignore"):
+            converted = np.clip((values - self.offset) / self.scale, -FAR, FAR)
+        return np.where(np.isfinite(values), converted, np.nan)
+
+
+def unit_for(name: str, ranges: Iterable[tuple[float, float]]) -> Unit:
+    """A unit whose axis spans all of `ranges`."""
+    lows, highs = zip(*ranges, strict=True)
+    low, high = (float(np.clip(end, -1e300, 1e300)) for end in (min(lows), max(highs)))
+    if high - low <= max(1e-14 * abs(high), 1e-300):
+        room = abs(high) / 10 if abs(high) > 1e-290 else 1.0
+        low, high = low - room, high + room
+    label, offset, scale = plain(name), 0.0, 1.0
+    if high - low < 3e-3 * abs(high):
+        offset = round(low, -math.ceil(math.log10(high - low)))
+        label += f" {'−' if offset > 0 else '+'} {abs(offset):.15g}"
+    power = math.floor(math.log10(max(abs(low - offset), abs(high - offset))))
+    if not -2 <= power <= 3:
+        scale = 10.0**power
+        label += f" (× 1e{power})"
+    room = 0.04 * (high - low)
+    return Unit(
+        label, offset, scale, ((low - offset - room) / scale, (high - offset + room) / scale)
+    )
+
+
+def plain(text: str) -> str:
+    """Short enough for an axis, and without the control characters that XML forbids."""
+    text = "".join(c if c.isprintable() else " " for c in text)
+    wide = any(unicodedata.east_asian_width(c) == "W" for c in text)
+    most = LONGEST_LABEL * 2 // 3 if wide else LONGEST_LABEL
+    # The end stays, because it holds the index that tells a vector's elements apart.
+    return text if len(text) <= most else f"{text[: most - 8]}…{text[-7:]}"

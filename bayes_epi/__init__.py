@@ -4,13 +4,16 @@ from importlib import import_module
 from typing import TYPE_CHECKING, Any
 
 if TYPE_CHECKING:
-    from bayes_epi import models, priors, samplers
+    from bayes_epi import models, priors, samplers, testing
+    from bayes_epi.catalogue import data_file
     from bayes_epi.draws import Draws
     from bayes_epi.errors import InputError
     from bayes_epi.io.results import load
     from bayes_epi.models.lookup import define
     from bayes_epi.result import Result
     from bayes_epi.target import Target
+    from bayes_epi.workflows.check import check
+    from bayes_epi.workflows.pieces import check_conditionals, check_density, check_step
     from bayes_epi.workflows.run import run
 
 __all__ = [
@@ -18,22 +21,33 @@ __all__ = [
     "InputError",
     "Result",
     "Target",
+    "check",
+    "check_conditionals",
+    "check_density",
+    "check_step",
+    "data_file",
     "define",
     "load",
     "models",
     "priors",
     "run",
     "samplers",
+    "testing",
 ]
 
 # Each name loads on first use, so that `bayes-epi --help` does not wait for PyMC.
 _HOMES = {
     "Draws": "draws",
+    "data_file": "catalogue",
     "InputError": "errors",
     "Result": "result",
     "Target": "target",
     "load": "io.results",
     "define": "models.lookup",
+    "check": "workflows.check",
+    "check_conditionals": "workflows.pieces",
+    "check_density": "workflows.pieces",
+    "check_step": "workflows.pieces",
     "run": "workflows.run",
 }
 

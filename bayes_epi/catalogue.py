@@ -31,6 +31,7 @@ class SamplerEntry:
     steps_per_effective_draw: tuple[float, float] = (1.0, 0.0)  # a + b * parameters
     densities_per_step: tuple[float, float] = (0.0, 0.0)  # likewise
     densities_to_start: tuple[float, float] = (0.0, 0.0)  # a * b ** parameters
+    fixed_proposal: bool = False  # one shape of proposal for all the parameters, everywhere
 
 
 MODELS = {
@@ -78,8 +79,12 @@ EXAMPLES = {
 SAMPLERS = {
     "exact": SamplerEntry("independent draws from a closed form"),
     "grid": SamplerEntry("a self-sizing grid, in 1 to 3 dimensions", densities_to_start=(40, 35)),
-    "metropolis": SamplerEntry("a self-tuning random walk", (2.0, 3.2), (1.0, 0.0)),
-    "independence": SamplerEntry("Metropolis-Hastings from a fitted t", (1.3, 0.2), (1.0, 0.0)),
+    "metropolis": SamplerEntry(
+        "a self-tuning random walk", (2.0, 3.2), (1.0, 0.0), fixed_proposal=True
+    ),
+    "independence": SamplerEntry(
+        "Metropolis-Hastings from a fitted t", (1.3, 0.2), (1.0, 0.0), fixed_proposal=True
+    ),
     "gibbs": SamplerEntry(
         "conditionals, with Metropolis steps if need be", (1.2, 0.0), densities_per_step=(1.0, 1.0)
     ),

@@ -5,7 +5,8 @@ A "position" holds the model's free variables on PyMC's unbounded scale.
 
 import hashlib
 import warnings
-from collections.abc import Callable, Sequence
+from collections.abc import Callable, Iterator, Sequence
+from contextlib import contextmanager
 from functools import cached_property
 from typing import Any
 
@@ -20,7 +21,7 @@ from pytensor.compile import SharedVariable
 from pytensor.graph import Constant, graph_replace
 from pytensor.graph.traversal import ancestors, graph_inputs
 
-from bayes_epi.draws import Draws, element_names
+from bayes_epi.draws import Draws, element_names, split_name
 from bayes_epi.errors import InputError
 from bayes_epi.target import DENSITY, MATRIX
 
@@ -28,7 +29,19 @@ MOST_PARAMETERS = 2_000
 MOST_DERIVED = 1_000  # elements of deterministics, which may have one for every row of data
 
 
+@contextmanager
+def _quietly() -> Iterator[None]:
+    """Without a C compiler, which would take minutes over graphs that run only once.
+
+    Without fast-math too: under it, fresh and cached code round differently, and draws then part.
+    """
+    with pytensor.config.change_flags(cxx="", numba__fastmath=False), warnings.catch_warnings():
+        warnings.simplefilter("ignore")
+        yield
+
+
 class CompiledModel:
+    @_quietly()
     def __init__(self, model: pm.Model, variables: Sequence[str] | None = None) -> None:
         self.model = model
         _refuse_unsupported(model)
@@ -60,6 +73,7 @@ class CompiledModel:
         self.variables = tuple(variables or self._worth_reporting())
         self.names = self._elements(self.variables)
         self.free_names = self._elements(self.free_variables)
+        self._prior_draws: dict[str, Any] = {}
 
     @cached_property
     def cost(self) -> float:
@@ -67,6 +81,7 @@ class CompiledModel:
         return 200.0 + 12.0 * (self.start.size + sum(a.size for a in _arrays([self._log_height])))
 
     @cached_property
+    @_quietly()
     def height_and_gradient(self) -> tuple[Callable, tuple]:
         """A jitted f(position, *data) giving the log density and its gradient, and that data."""
         height = rewrite_pregrad(self._log_height)
@@ -97,6 +112,43 @@ class CompiledModel:
         terms = self._log_terms(np.ascontiguousarray(positions))
         return np.where(np.isnan(terms), -np.inf, terms)
 
+    @cached_property
+    def supports(self) -> dict[str, tuple[float, float]]:
+        """The fixed bounds of free scalars, found by sending each coordinate far out."""
+        size, found = self.start.size, {}
+        ends = []
+        for reach in (-300, -200, 200, 300):
+            values = self.expand(self.start[:, None] + reach * np.eye(size))
+            ends.append(np.array([values.min(axis=1), values.max(axis=1)]))
+        with np.errstate(invalid="ignore"):
+            near, far = np.array(ends[1:3]), np.array(ends[::3])
+            limits = [
+                (f(near[:, i], axis=0), f(far[:, i], axis=0))
+                for i, f in enumerate((np.min, np.max))
+            ]
+            low, high = (
+                np.where(abs(a - b) < 1e-12 * (1 + abs(a)), b.round(30), sign * np.inf)
+                for (a, b), sign in zip(limits, (-1, 1), strict=True)
+            )
+        for name, *bounds in zip(self.names, low, high, strict=True):
+            if name in self.free_names and bounds[0] < bounds[1] and np.isfinite(bounds).any():
+                found[name] = float(bounds[0]), float(bounds[1])
+        return found
+
+    @_quietly()
+    def prior_draws(self, name: str) -> np.ndarray | None:
+        variable, index = split_name(name)
+        if variable not in self.free_variables:
+            return None
+        if variable not in self._prior_draws:
+            try:
+                draws = pm.draw(self.model[variable], 4_000, random_seed=0, mode="FAST_COMPILE")
+            except (NotImplementedError, ValueError):  # improper, or too vague to draw from
+                draws = None
+            self._prior_draws[variable] = draws
+        draws = self._prior_draws[variable]
+        return None if draws is None else draws[:, *index]
+
     def fingerprint(self) -> str | None:
         """A digest of the graph and its data. None if it calls code that we cannot see into."""
         digest = hashlib.sha256(repr(self.names).encode() + self.start.tobytes())
@@ -104,6 +156,7 @@ class CompiledModel:
         return digest.hexdigest() if _digest_graph(outputs, digest) else None
 
     @cached_property
+    @_quietly()
     def _log_height(self) -> pt.TensorVariable:
         return self._of_position([self.model.logp()])[0]
 
@@ -113,6 +166,7 @@ class CompiledModel:
         return _over_columns(self._position, graphs, len(self.names))
 
     @cached_property
+    @_quietly()
     def _log_terms(self) -> Callable:
         model = self.model
         priors = model.logp(model.free_RVs, jacobian=False, sum=False)
@@ -120,6 +174,7 @@ class CompiledModel:
         return _over_columns(self._position, terms, len(terms))
 
     @cached_property
+    @_quietly()
     def _unconstrain(self) -> Callable:
         model = self.model
         flat = pt.dvector("natural", shape=(len(self.free_names),))
@@ -176,11 +231,9 @@ def _unpack(flat: Any, variables: Sequence[Any], shapes: Sequence[tuple]) -> dic
     return pieces
 
 
+@_quietly()
 def _jit(vector: Any, outputs: list[Any]) -> tuple[Callable, tuple]:
-    # With fast-math, freshly compiled and cached code round differently, and draws then part.
-    with pytensor.config.change_flags(numba__fastmath=False), warnings.catch_warnings():
-        warnings.simplefilter("ignore")
-        function = pm.compile([vector], outputs, mode="NUMBA", on_unused_input="ignore")
+    function = pm.compile([vector], outputs, mode="NUMBA", on_unused_input="ignore")
     return function.vm.jit_fn, tuple(shared.get_value() for shared in function.get_shared())
 
 

@@ -24,6 +24,7 @@ class Draws:
     acceptance: dict[str, float] = field(default_factory=dict)
     seconds: float | None = None  # CPU time with warm-up, without compilation
     divergences: int | None = None
+    tuning: dict[str, float] = field(default_factory=dict)
     ensemble: bool = False  # the chains are walkers that steer each other, as emcee's do
     notes: tuple[str, ...] = ()
 

@@ -59,6 +59,20 @@ class Problem(ABC):
 
         return CompiledModel(self.reference_model(), self.variables)
 
+    @property
+    def names(self) -> tuple[str, ...]:
+        """Every reported scalar."""
+        return self.compiled.names
+
+    @property
+    def free_names(self) -> tuple[str, ...]:
+        """Those that are not worked out from the others."""
+        return self.compiled.free_names
+
+    def labels(self) -> dict[str, str]:
+        """Other names for vector elements: theta[Choate] for theta[0]."""
+        return {}
+
     def natural_target(self) -> Target:
         """The posterior in the parameters that are reported."""
         return self.target()
@@ -69,6 +83,21 @@ class Problem(ABC):
         if not set(target.names) <= set(draws.names):
             return None
         return target.log_density_at(draws.select(target.names).values)
+
+    def log_terms(self, draws: Draws) -> dict[str, np.ndarray]:
+        """Each variable's log prior, and under "" the log likelihood. Empty if draws lack one."""
+        if (positions := self.compiled.positions(draws)) is None:
+            return {}
+        keys = *self.compiled.free_variables, ""
+        return dict(zip(keys, self.compiled.log_terms(positions), strict=True))
+
+    def supports(self) -> dict[str, tuple[float, float]]:
+        """The bounds of each scalar that has any."""
+        return self.compiled.supports
+
+    def prior_draws(self, name: str) -> np.ndarray | None:
+        """None if the prior is improper."""
+        return self.compiled.prior_draws(name)
 
     def closed_forms(self) -> dict[str, Any]:
         """The marginal posteriors that are known exactly, as SciPy distributions."""

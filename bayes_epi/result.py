@@ -13,6 +13,7 @@ if TYPE_CHECKING:
     import pandas as pd
 
 type Verdict = Literal["agree", "disagree", "inconclusive"]
+type Confidence = Literal["likely", "possible"]
 type Summary = dict[str, dict[str, float]]  # parameter, then statistic
 
 
@@ -85,8 +86,24 @@ class Cause:
     id: str
     message: str
     fix: str
-    confidence: Literal["likely", "possible"]
+    confidence: Confidence
     parameters: list[str]
+
+
+@dataclass(frozen=True)
+class Finding:
+    """The verdict on one part of a sampler. True only if it is agree."""
+
+    verdict: Verdict
+    reason: str
+    causes: list[Cause] = field(default_factory=list)
+
+    def __bool__(self) -> bool:
+        return self.verdict == "agree"
+
+    def __str__(self) -> str:
+        causes = [f"{cause.id}: {cause.message} {cause.fix}" for cause in self.causes]
+        return "\n".join([f"{self.verdict.upper()}. {self.reason}", *causes])
 
 
 @dataclass(frozen=True, eq=False)

@@ -183,3 +183,33 @@ def test_units_do_not_matter(exponent, offset):
     scaled = verdict((x + offset) * scale, as_reference(as_draws(x=(y + offset) * scale)))
     assert scaled.verdict == plain.verdict
     assert scaled.resolution == pytest.approx(plain.resolution, rel=1e-6)
+
+
+def test_kept_burn_in_is_named_only_when_it_matters():
+    opening = np.zeros(10_000)
+    opening[:60] = 30 * 0.9 ** np.arange(60)
+    fit = verdict(good() + opening)
+    assert (fit.verdict, fit.causes[0].id) == ("disagree", "burn-in-kept")
+    dropped = int(fit.causes[0].fix.split()[-1].rstrip("."))
+    assert verdict((good() + opening)[:, dropped:]).verdict == "agree"
+    assert verdict(good() + opening / 6).verdict == "agree"
+
+
+def test_a_late_excursion_is_not_called_burn_in():
+    x = good()
+    x[0, 2_000:4_000] += 4
+    assert verdict(x).verdict == "inconclusive"
+
+
+@pytest.mark.parametrize(
+    "spoil",
+    [
+        lambda x: x.cumsum(axis=1),
+        lambda x: np.exp(20 * x.cumsum(axis=1).clip(max=40)),
+        lambda x: np.where(np.arange(10_000) < 6_000, x, x[:, 6_000:6_001]),
+    ],
+)
+def test_drifting_and_freezing_chains_are_stuck(spoil):
+    with np.errstate(over="ignore"):
+        fit = verdict(spoil(good()))
+    assert (fit.verdict, fit.causes[0].id) == ("disagree", "stuck")

@@ -1,6 +1,7 @@
 """What the command line accepts."""
 
 import argparse
+import re
 
 from bayes_epi.catalogue import DEFAULT_CHAINS, DEFAULT_SEED, DEFAULT_TOLERANCE, SAMPLERS
 
@@ -33,6 +34,19 @@ def parser() -> argparse.ArgumentParser:
         help="hand-set limits for the grid sampler (repeatable)",
     )
     _output_options(run)
+
+    check = commands.add_parser("check", help="check your draws against NUTS", epilog=EXIT_HELP)
+    check.add_argument(
+        "source",
+        nargs="+",
+        metavar="DRAWS",
+        help="CSV, CODA, CmdStan, netCDF, .npy, .npz or .rds files, or sampler.py:function",
+    )
+    check.add_argument("--model", required=True, metavar="MODEL", help=MODEL_HELP)
+    _model_options(check)
+    _reading_options(check)
+    _sampling_options(check, "draws per chain to ask of sampler.py:function")
+    _output_options(check)
     return top
 
 
@@ -52,6 +66,21 @@ def _model_options(command: argparse.ArgumentParser) -> None:
         metavar="PRIOR",
         help="a named set such as conjugate, or 'mu=normal(50, sd=10)' (repeatable)",
     )
+
+
+def _reading_options(command: argparse.ArgumentParser) -> None:
+    group = command.add_argument_group("reading the draws")
+    group.add_argument(
+        "--map",
+        action="append",
+        type=_assignment,
+        metavar="NAME=EXPRESSION",
+        help="a model parameter in terms of your columns, such as 'sigma2=1/tau' (repeatable)",
+    )
+    group.add_argument("--names", type=_names, metavar="A,B", help="name the columns, in order")
+    group.add_argument("--only", type=_names, metavar="A,B", help="compare only these parameters")
+    group.add_argument("--warmup", type=int, default=0, metavar="N", help="drop N from each chain")
+    group.add_argument("--thin", type=int, default=1, metavar="N", help="keep every Nth draw")
 
 
 def _sampling_options(command: argparse.ArgumentParser, draws: str) -> argparse._ArgumentGroup:
@@ -83,6 +112,11 @@ def _assignment(text: str) -> tuple[str, str]:
     if not (name.strip() and value.strip()):
         raise argparse.ArgumentTypeError(f"write {text!r} as NAME=VALUE")
     return name.strip(), value.strip()
+
+
+def _names(text: str) -> list[str]:
+    """Split at commas, but not at the one in M[0, 1]."""
+    return [name.strip() for name in re.split(r",(?![^\[]*\])", text) if name.strip()]
 
 
 def _limits(text: str) -> tuple[str, tuple[float | None, float | None]]:

@@ -28,6 +28,22 @@ def run(options: Namespace) -> str:
     return _deliver(_run(options.model, options), out, options)
 
 
+def check(options: Namespace) -> str:
+    out = _folder(options, "check", options.source[0], options.model, options.data)
+    result = bayes_epi.check(
+        options.source if len(options.source) > 1 else options.source[0],
+        options.model,
+        mapping=dict(options.map or ()),
+        names=options.names,
+        only=options.only,
+        warmup=options.warmup,
+        thin=options.thin,
+        length=options.draws,
+        **_shared(options),
+    )
+    return _deliver(result, out, options)
+
+
 def _run(model: str, options: Namespace, one_of: int = 1) -> Result:
     return bayes_epi.run(
         model,

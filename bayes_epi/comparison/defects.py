@@ -28,23 +28,33 @@ def defects(draws: Draws, continuous: Sequence[str]) -> list[Cause]:
     if not continuous:
         return []
     draws = draws.select(continuous)
-    found = _stuck(draws) or _repeated(draws) or _in_step(draws)
+    found = _stuck(draws, share=1) or _repeated(draws) or _in_step(draws)
     return [found] if found else []
 
 
-def _stuck(draws: Draws) -> Cause | None:
+def long_stays(draws: Draws, continuous: Sequence[str]) -> list[Cause]:
+    """A chain that freezes for part of its run. Often a symptom of some other mistake."""
+    found = _stuck(draws.select(continuous), share=0.2) if continuous else None
+    return [found] if found else []
+
+
+def _stuck(draws: Draws, share: float) -> Cause | None:
     for number, chain in enumerate(draws.chains(), 1):
-        still = np.flatnonzero(np.ptp(chain, axis=1) == 0)
-        if still.size and chain.shape[1] >= LONG_ENOUGH:
-            name, value = draws.names[still[0]], chain[still[0], 0]
-            return Cause(
-                "stuck",
-                f"{name} stays at {value:.6g} for the whole of chain {number}.",
-                "Check that the update is stored, that the acceptance ratio is not NaN, that the "
-                "proposal is not far too wide, and that the file keeps enough digits.",
-                "likely",
-                [name],
-            )
+        for name, series in zip(draws.names, chain, strict=True):
+            starts = np.r_[0, np.flatnonzero(series[1:] != series[:-1]) + 1]
+            stays = np.diff(starts, append=series.size)
+            longest = int(stays.argmax())
+            others = (series.size - stays[longest]) / max(1, stays.size - 1)
+            if stays[longest] >= max(LONG_ENOUGH, share * series.size, 200 * others):
+                return Cause(
+                    "stuck",
+                    f"{name} stays at {series[starts[longest]]:.6g} for {stays[longest]:,} of the "
+                    f"{series.size:,} draws of chain {number}.",
+                    "Check that the update is stored, that the acceptance ratio is not NaN, that "
+                    "the proposal is not far too wide, and that the file keeps enough digits.",
+                    "likely",
+                    [name],
+                )
     return None
 
 

@@ -53,13 +53,13 @@ class Yardstick:
         self.knots, self.cuts, self.heavy, self.discrete = [], [], [], []
         for series, centre, sd in zip(reference.values, self.centre, self.sd, strict=True):
             ordered = np.sort(series)
-            self.knots.append(_knots(ordered))
+            self.knots.append(knots(ordered))
             self.cuts.append(_quantiles(ordered, np.array(QUANTILES)))
             self.heavy.append(
                 np.mean(np.square(np.square((series - centre) / sd))) > HEAVY_KURTOSIS
             )
             self.discrete.append(len(self.knots[-1][0]) < 0.7 * len(SCORES))
-        self.density_knots = None if log_density is None else _knots(np.sort(log_density))
+        self.density_knots = None if log_density is None else knots(np.sort(log_density))
         self.correlation = correlations(self.scores(reference))
         self._remembered: tuple[Pairs, Readings] | None = None
 
@@ -146,7 +146,7 @@ def _quantiles(ordered: np.ndarray, levels: np.ndarray) -> np.ndarray:
     return ordered[(levels * ordered.size).astype(int)]
 
 
-def _knots(ordered: np.ndarray) -> tuple[np.ndarray, np.ndarray]:
+def knots(ordered: np.ndarray) -> tuple[np.ndarray, np.ndarray]:
     """Values and their normal scores. Tied values share the average of theirs."""
     finite = ordered[np.isfinite(ordered)]
     values, tie = np.unique(

@@ -3,11 +3,12 @@
 import numpy as np
 
 from bayes_epi.comparison import health
-from bayes_epi.comparison.defects import defects, not_finite
+from bayes_epi.comparison.defects import defects, long_stays, not_finite
 from bayes_epi.comparison.diagnostics import FEWEST_PER_CHAIN, summarise, worst
 from bayes_epi.comparison.differences import differences, with_gaps
 from bayes_epi.comparison.probes import JOINT
 from bayes_epi.comparison.reference import Reference
+from bayes_epi.comparison.transients import overflowed, transients
 from bayes_epi.draws import Draws
 from bayes_epi.result import Cause, Difference, Fit, Summary, Verdict
 from bayes_epi.wording import listed
@@ -40,7 +41,7 @@ def judge(
         return Fit(name, verdict, reason, resolution, rows, draws, _keep(gaps), causes or [])
 
     if place := not_finite(draws):
-        return fit("disagree", place)
+        return fit("disagree", place, overflowed(draws))
     distrust = f"The reference cannot be trusted: {reference.flaw}."
     names = tuple(n for n in draws.names if n in reference.varying)
     if not reference.flaw and (moved := _constant_that_differs(draws, reference)):
@@ -62,11 +63,15 @@ def judge(
 
     continuous = [n for n, atoms in zip(names, yardstick.discrete, strict=True) if not atoms]
     if causes := defects(compared, continuous):
-        return fit("disagree", causes[0].message, causes)
+        return fit("disagree", "The chains are not independent, moving samples.", causes)
     if reference.flaw:
         return fit("inconclusive", distrust)
+    if causes := transients(compared, yardstick):
+        return fit("disagree", "Part of the run lies outside the posterior.", causes)
     if convicting := [gap for gap in gaps if gap.significant and _mixed_enough(gap, rows)]:
         return fit("disagree", _where(convicting, summary, reference.summary))
+    if causes := long_stays(compared, continuous):
+        return fit("disagree", "A chain stops moving.", causes)
 
     if trouble := health.unconverged(compared, rows):
         advice = _longer(draws, gaps, tolerance)

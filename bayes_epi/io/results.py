@@ -184,8 +184,12 @@ def _fit(name: str, entry: dict[str, Any], tree: xr.DataTree, file: Path) -> Fit
     if _checksum(values) != entry["checksum"]:
         raise InputError(f"{file} does not hold the draws that {MANIFEST} describes. Run again.")
     draws = Draws(
-        *(tuple(entry["parameters"]), values, tuple(entry["lengths"]), entry["acceptance"]),
-        *(entry["seconds"], entry["divergences"], entry["ensemble"], tuple(entry["notes"])),
+        *(tuple(entry["parameters"]), values, tuple(entry["lengths"])),
+        **{
+            key: entry[key]
+            for key in ("acceptance", "seconds", "divergences", "tuning", "ensemble")
+        },
+        notes=tuple(entry["notes"]),
     )
     return Fit(
         *(name, entry["verdict"], entry["reason"], _with_nan(entry)["resolution"]),

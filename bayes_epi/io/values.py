@@ -130,6 +130,10 @@ class Column:
             return "."
         if marks := _evident_marks(text):
             return marks[0]
+        if not commas and self.grid.cells.shape[1] == 1 and text.str.contains(r"\.").all():
+            # This is how any program writes one column to three decimals.
+            self.notes.append(f"In column {self.header!r} the point was read as a decimal point.")
+            return "."
         doubtful = text.str.fullmatch(ANY_NUMBER) & text.str.contains("[.,]")
         others = pd.Series(self.grid.cells.iloc[:SAMPLE_ROWS].to_numpy(object).ravel())
         if len(marks := _evident_marks(as_text(others[~_stored_numbers(others)]))) == 1:

@@ -84,6 +84,19 @@ class DataModel(Problem):
         """The same posterior from sufficient statistics, if the model has any."""
         return self.pymc_model()
 
+    @property
+    def names(self) -> tuple[str, ...]:
+        return self.natural_target().names
+
+    @property
+    def free_names(self) -> tuple[str, ...]:
+        return self.names
+
+    def supports(self) -> dict[str, tuple[float, float]]:
+        target = self.natural_target()
+        ends = zip(target.names, target.lower, target.upper, strict=True)
+        return {name: (low, high) for name, low, high in ends if name in target.bounds}
+
     def reference_model(self) -> "pm.Model":
         many = len(self.table) > ROWS_BEFORE_SUMMARISING
         return self.summarised_pymc_model() if many else self.pymc_model()
@@ -116,9 +129,9 @@ class DataModel(Problem):
 
 
 def interval(answer: Answer) -> str:
-    """The median and its interval: "51.2 (95% interval 50.8 to 51.5)"."""
+    """The median and its interval: "51.2 (median; 95% interval 50.8 to 51.5)"."""
     if answer.kind == "count":
         return f"{count(answer.q025)} to {count(answer.q975)}"
     width = min(answer.q975 - answer.q025, 10 * abs(answer.q50) or np.inf) * 2.5
     middle, low, high = (number(v, width) for v in (answer.q50, answer.q025, answer.q975))
-    return f"{middle} (95% interval {low} to {high})"
+    return f"{middle} (median; 95% interval {low} to {high})"

@@ -1,12 +1,14 @@
 """A user's own PyMC model."""
 
+from itertools import product
+
 import numpy as np
 import pymc as pm
 from pymc.printing import str_for_dist, str_for_potential_or_deterministic
 from pytensor.graph.traversal import graph_inputs
 
 from bayes_epi.compiled import leaf_value
-from bayes_epi.draws import Draws
+from bayes_epi.draws import Draws, element_names
 from bayes_epi.errors import NotApplicable
 from bayes_epi.problem import Problem
 from bayes_epi.result import Description
@@ -36,6 +38,17 @@ class UserModel(Problem):
     def fingerprint(self) -> str | None:
         return self.compiled.fingerprint()
 
+    def labels(self) -> dict[str, str]:
+        found: dict[str, str] = {}
+        for variable in self.compiled.variables:
+            dims = self.model.named_vars_to_dims.get(variable, ())
+            axes: list = [self.model.coords.get(dim) for dim in dims]
+            if axes and None not in axes:
+                labelled = (f"{variable}[{', '.join(map(str, each))}]" for each in product(*axes))
+                numbered = element_names(variable, self.compiled.shapes[variable])
+                found.update(zip(labelled, numbered, strict=False))
+        return found
+
     def target(self) -> Target:
         compiled = self.compiled
         return Target(
@@ -63,7 +76,7 @@ def user_model(model: pm.Model, name: str, title: str) -> UserModel:
 
 def _state(model: pm.Model) -> tuple:
     """What can change in a model after it is built: its variables, starts and shared data."""
-    leaves = graph_inputs([*model.basic_RVs, *model.deterministics, *model.potentials])
+    leaves = graph_inputs([*model.named_vars.values(), *model.rvs_to_values.values()])
     data = [value for leaf in leaves if (value := leaf_value(leaf)) is not None]
     return (
         tuple(model.named_vars),

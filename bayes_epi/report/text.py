@@ -2,6 +2,8 @@
 
 import textwrap
 
+import numpy as np
+
 from bayes_epi.result import Fit, Result
 from bayes_epi.wording import count, number
 
@@ -15,7 +17,7 @@ HEADER: tuple[str, ...] = (
     "95% interval",
     "R-hat",
     "ESS",
-    "MCSE/sd",
+    "MCSE %",
     "z",
 )
 
@@ -75,13 +77,13 @@ def _row(fit: Fit, name: str, sd: float) -> tuple[str, ...]:
         f"{number(row['q025'], sd)} to {number(row['q975'], sd)}",
         number(row["r_hat"], 0.1),
         count(row["ess_bulk"]),
-        number(100 * row["mcse_over_sd"], 10) + "%",
+        number(100 * row["mcse_over_sd"], 10),
         number(row["z_reference"], 10),
     )
 
 
 def _samplers(result: Result) -> list[str]:
-    rows = [("sampler", "verdict", "resolution", "draws", "accepted", "CPU s", "ESS/s")]
+    rows = [("sampler", "verdict", "resolution (sd)", "draws", "accepted", "CPU s", "ESS/s")]
     for name, fit in result.fits.items():
         rates = list(fit.draws.acceptance.values())
         speeds = [row["ess_per_second"] for row in fit.parameters.values()]
@@ -89,11 +91,11 @@ def _samplers(result: Result) -> list[str]:
             (
                 name,
                 "reference" if name == result.reference else fit.verdict,
-                number(fit.resolution, 0.1) + " sd",
+                number(fit.resolution, 0.1),
                 count(fit.draws.size),
                 f"{sum(rates) / len(rates):.0%}" if rates else "–",
                 number(fit.seconds, 0.1) if fit.seconds else "–",
-                count(min(speeds)),
+                count(np.min(speeds)),
             )
         )
     return _table(rows, left=2)

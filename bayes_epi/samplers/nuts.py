@@ -105,6 +105,7 @@ class Nuts:
             (draws,) * chains,
             acceptance={"joint": float(stats["mean_tree_accept"].mean())},
             seconds=seconds,
+            tuning={"warm_up": tuning.warm_up, "target_accept": tuning.target_accept},
             divergences=int(stats["diverging"].sum()),
         ), float(stats["n_steps"].mean())
 

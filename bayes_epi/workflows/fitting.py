@@ -48,9 +48,10 @@ def sample(
     steps_per_effective, step_cost = _effort(sampler, problem, target)
     most_kept = min(max(MOST_DRAWS, 2 * ample), MOST_VALUES / len(target.names))
     affordable, steps = BUDGET / step_cost, 0.0
+    at_a_stretch = 3 * max(affordable, adequate * steps_per_effective)
     for _ in range(3):
         needed = min(ample * steps_per_effective, affordable)
-        needed = max(needed, min(adequate * steps_per_effective, 10 * affordable))
+        needed = max(needed, min(adequate * steps_per_effective, at_a_stretch))
         if needed < 1.25 * steps:
             break
         thin = ceil(needed / most_kept) if SAMPLERS[sampler].densities_per_step[0] else 1

@@ -21,7 +21,7 @@ if TYPE_CHECKING:
 log = logging.getLogger(__name__)
 
 PILOT_DRAWS = 1_000
-MOST_DRAWS = 1_000_000
+MOST_DRAWS = 400_000  # unless a fine tolerance needs more
 CORRELATIONS_LEARNT_UP_TO = 50  # parameters; beyond, that costs more than it saves
 TARGET_ACCEPTS = (0.8, 0.95, 0.99)
 
@@ -87,7 +87,7 @@ def _sample(problem: Problem, settings: Settings, wanted: float) -> Draws:
         adequate = settings.ess_range()[0] * per_effective
         affordable = 3 * BUDGET / (gradients * gradient_cost)
         total = min(wanted * per_effective, max(affordable, min(adequate, 10 * affordable)))
-        total = min(total, MOST_DRAWS, MOST_VALUES / len(model.names))
+        total = min(total, max(MOST_DRAWS, 2 * adequate), MOST_VALUES / len(model.names))
         if total > 1.3 * draws.size:
             length = int(np.ceil(total / chains / 100) * 100)
             log.info("NUTS: %d × %s draws", chains, f"{length:,}")

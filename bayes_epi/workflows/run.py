@@ -7,7 +7,7 @@ from typing import Any
 from threadpoolctl import threadpool_limits
 
 from bayes_epi.catalogue import DEFAULT_CHAINS, DEFAULT_SEED, DEFAULT_TOLERANCE, REFERENCE, SAMPLERS
-from bayes_epi.comparison.verdict import FALSE_ALARM, judge
+from bayes_epi.comparison.verdict import FALSE_ALARM
 from bayes_epi.draws import Draws
 from bayes_epi.errors import InputError, NotApplicable
 from bayes_epi.models.lookup import define
@@ -16,11 +16,17 @@ from bayes_epi.problem import Problem
 from bayes_epi.result import Result
 from bayes_epi.target import Bounds
 from bayes_epi.workflows import fitting
+from bayes_epi.workflows.assess import assess
 from bayes_epi.workflows.conclude import conclude
-from bayes_epi.workflows.reference import reference_for
+from bayes_epi.workflows.reference import TARGET_ACCEPTS, reference_for
 from bayes_epi.workflows.settings import BUDGET, Settings
 
 log = logging.getLogger(__name__)
+
+NECK = (
+    "NUTS needed very small steps, which points to a narrow neck in the posterior that one fixed "
+    "proposal cannot enter; non-centred effects may remove it"
+)
 
 
 def run(
@@ -54,14 +60,17 @@ def run(
     """
     settings = Settings(draws, chains, seed, tolerance, cache)
     asked = _sampler_names(samplers)
+    if grid_limits and asked is not None and "grid" not in asked:
+        raise InputError("Grid limits need the grid sampler: add it to the samplers.")
     problem = define(model, data, columns=columns, prior=prior, **options)
     # Small matrices gain nothing from BLAS threads, whose number would change the rounding.
     with threadpool_limits(1):
-        sampled, left_out = _sample_all(problem, settings, asked, grid_limits)
         reference, cached = reference_for(problem, settings, 2 * settings.ess_range()[1])
+        has_neck = reference.draws.tuning.get("target_accept") == TARGET_ACCEPTS[-1]
+        sampled, left_out = _sample_all(problem, settings, asked, grid_limits, has_neck)
         log.info("comparing")
         alarm = FALSE_ALARM / (one_of * max(1, len(sampled)))
-        fits = [judge(name, each, reference, tolerance, alarm) for name, each in sampled.items()]
+        fits = [assess(*each, problem, reference, settings, alarm) for each in sampled.items()]
         return conclude(problem, settings, reference, cached, fits, left_out)
 
 
@@ -78,12 +87,14 @@ def _sampler_names(samplers: str | Sequence[str] | None) -> list[str] | None:
 
 
 def _sample_all(
-    problem: Problem, settings: Settings, asked: list[str] | None, grid_limits: Bounds | None
+    problem: Problem,
+    settings: Settings,
+    asked: list[str] | None,
+    grid_limits: Bounds | None,
+    has_neck: bool,
 ) -> tuple[dict[str, Draws], dict[str, str]]:
     """The draws of each sampler that ran, and the reason for each that did not."""
     names = list(SAMPLERS) if asked is None else asked
-    if grid_limits and "grid" not in names:
-        raise InputError("Grid limits need the grid sampler: add it to the samplers.")
     target, adequate = problem.target(), settings.ess_range()[0]
     costs = {name: fitting.estimated_cost(name, problem, target, adequate) for name in names}
     sampled, left_out = {}, {}
@@ -93,6 +104,8 @@ def _sample_all(
             if limited:
                 natural = problem.natural_target()
                 sampled[name] = fitting.sample(name, problem, natural, settings, limits=grid_limits)
+            elif asked is None and has_neck and SAMPLERS[name].fixed_proposal:
+                left_out[name] = NECK
             elif asked is None and sampled and costs[name] > BUDGET:
                 left_out[name] = "it would be slow on this problem; name it in --samplers to run it"
             else:

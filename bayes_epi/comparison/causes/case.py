@@ -1,0 +1,134 @@
+"""The evidence on one disagreement, and the test of whether an explanation removes it."""
+
+from collections.abc import Mapping
+from dataclasses import dataclass, replace
+from functools import cached_property
+from typing import Protocol
+
+import numpy as np
+
+from bayes_epi.comparison.lattice import Lattice
+from bayes_epi.comparison.probes import Yardstick, correlations
+from bayes_epi.comparison.reference import Reference
+from bayes_epi.draws import Draws
+from bayes_epi.result import Fit
+
+MOST_DRAWS = 60_000  # on each side
+FOCUS = 4  # parameters
+BATCHES = 100
+RIDGE = 0.1  # the probes' correlation is only roughly that of their errors
+FEWEST_EFFECTIVE = 200  # draws left after reweighting; with fewer, anything would fit
+
+
+class Anatomy(Protocol):
+    """What explanations may ask of the model. Each answer may be empty."""
+
+    def log_terms(self, draws: Draws) -> Mapping[str, np.ndarray]: ...
+    def supports(self) -> Mapping[str, tuple[float, float]]: ...
+    def prior_draws(self, name: str) -> np.ndarray | None: ...
+
+
+@dataclass(frozen=True)
+class Misfit:
+    chi_squared: float
+    probes: int
+    inflation: float = 1.0  # how much reweighting widened the error variances
+
+    @property
+    def fits(self) -> bool:
+        return self.chi_squared < self.probes + 3 * np.sqrt(2 * self.probes)
+
+    @property
+    def excess(self) -> float:
+        return max(0.0, self.chi_squared - self.probes) * self.inflation
+
+
+@dataclass(frozen=True)
+class Explanation:
+    """A mistake, and how well the draws match what it would produce."""
+
+    id: str | None  # None for a description that names no mistake
+    evidence: str
+    fix: str
+    parameters: list[str]
+    misfit: Misfit | None  # None if it could not be tested
+    penalty: float  # in chi-squared units, for being rare or having numbers fitted to the draws
+    specific: bool = True  # if not, it would fit many mistakes and is never called likely
+
+
+class Case:
+    def __init__(self, fit: Fit, reference: Reference, anatomy: Anatomy) -> None:
+        self.fit, self.reference, self.anatomy = fit, reference, anatomy
+        self.names = tuple(name for name in fit.draws.names if name in reference.varying)
+        self.chains = fit.draws.select(self.names)  # in order and unthinned, for their dynamics
+        self.ours = reference.draws.thinned(MOST_DRAWS)
+        some = self.chains.thinned(MOST_DRAWS)
+        self.theirs = Lattice(some, reference.yardstick(self.names)).blur(some)
+
+        strength = dict.fromkeys(self.names, 0.0)
+        for gap in fit.differences:
+            for name in gap.parameters:
+                strength[name] = max(strength[name], abs(gap.size) / gap.limit)
+        self.focus = tuple(sorted(strength, key=lambda name: -strength[name])[:FOCUS])
+        self.differing = [name for name in self.focus if strength[name] > 1] or [self.focus[0]]
+
+        self.yardstick = Yardstick(self.ours.select(self.focus))
+        self.pairs = self.yardstick.pairs_for(self.theirs, 0.0)
+        self.is_pair, self._our_probes = self._probes(self.ours)
+        self._their_probes = self._probes(self.theirs)[1]
+        self._correlation = correlations(self._our_probes).astype(float)
+
+    @cached_property
+    def unexplained(self) -> Misfit:
+        return self.misfit()
+
+    def misfit(
+        self, theirs: Draws | None = None, ours: Draws | None = None, marginal: bool = False
+    ) -> Misfit:
+        """With either side's draws replaced. `marginal` ignores the joint probes."""
+        our_probes = self._our_probes if ours is None else self._probes(ours)[1]
+        their_probes = self._their_probes if theirs is None else self._probes(theirs)[1]
+        keep = ~self.is_pair if marginal else None
+        return self._compare(_average(our_probes), _average(their_probes), keep)
+
+    def reweighted(self, our_weights: np.ndarray, their_weights: np.ndarray) -> Misfit | None:
+        sizes = [w.sum() ** 2 / (w @ w) if w.any() else 0 for w in (our_weights, their_weights)]
+        if not min(sizes) > FEWEST_EFFECTIVE:
+            return None
+        misfit = self._compare(
+            _average(self._our_probes, our_weights), _average(self._their_probes, their_weights)
+        )
+        plain = 1 / self.ours.size + 1 / self.theirs.size
+        return replace(misfit, inflation=(1 / sizes[0] + 1 / sizes[1]) / plain)
+
+    def altered(self, columns: Mapping[str, np.ndarray]) -> Draws:
+        """The draws with some columns replaced."""
+        rows = [columns.get(n, row) for n, row in zip(self.names, self.theirs.values, strict=True)]
+        return replace(self.theirs, values=np.array(rows))
+
+    def _probes(self, draws: Draws) -> tuple[np.ndarray, np.ndarray]:
+        # Only the bounded probes: one wild draw should not decide between explanations.
+        focused = draws.select(self.focus)
+        series = self.yardstick.series(focused, None, self.pairs)
+        kept = [(p.kind == "pair", s) for p, s in series if p.kind not in ("mean", "variance")]
+        kept += [(False, scores) for scores in self.yardstick.scores(focused)]
+        return np.array([pair for pair, _ in kept]), np.array([s for _, s in kept], np.float32)
+
+    def _compare(
+        self, ours: np.ndarray, theirs: np.ndarray, keep: np.ndarray | None = None
+    ) -> Misfit:
+        z = (theirs[0] - ours[0]) / np.sqrt(ours[1] + theirs[1] + 1e-9)
+        used = np.arange(z.size) if keep is None else np.flatnonzero(keep)
+        matrix = self._correlation[np.ix_(used, used)] + RIDGE * np.eye(used.size)
+        return Misfit(float(z[used] @ np.linalg.solve(matrix, z[used])), used.size)
+
+
+def _average(probes: np.ndarray, weights: np.ndarray | None = None) -> np.ndarray:
+    """Each probe's weighted mean, and that mean's variance from batches."""
+    batches = min(BATCHES, probes.shape[1])
+    used = probes.shape[1] // batches * batches
+    weights = np.ones(used) if weights is None else weights[:used]
+    shares = (weights / weights.sum()).astype(np.float32).reshape(batches, -1)
+    sums = np.einsum("kbi,bi->kb", probes[:, :used].reshape(len(probes), batches, -1), shares)
+    mean = sums.sum(axis=1, dtype=float)
+    return np.array([mean, np.square(sums - np.outer(mean, shares.sum(axis=1))).sum(axis=1)])

@@ -1,0 +1,144 @@
+"""Mistakes that leave their mark in how the chain moves from one draw to the next.
+
+These marks survive other mistakes made alongside, when no reweighting would fit.
+"""
+
+from collections.abc import Iterator
+from dataclasses import replace
+
+import numpy as np
+
+from bayes_epi.comparison.causes.case import Case
+from bayes_epi.comparison.causes.wrong_density import LIKELIHOOD_FIX
+from bayes_epi.comparison.probes import knots
+from bayes_epi.result import Cause, Confidence
+
+LONGEST = 500_000  # draws looked at
+STALE_FIX = "Make each update use the newest values of the others, not the previous sweep's."
+
+
+def repeats(case: Case, name: str) -> float:
+    """The share of draws equal to the one before, as after a rejection."""
+    series = case.chains.flat(name)[:LONGEST]
+    # With few digits, a draw two moves on is about as often equal by chance.
+    moves = series[np.r_[True, series[1:] != series[:-1]]]
+    by_chance = np.mean(moves[2:] == moves[:-2]) if moves.size > 2 else 0.0
+    return float(max(0.0, np.mean(series[1:] == series[:-1]) - 3 * by_chance))
+
+
+def jump_correlation(case: Case, name: str) -> float:
+    """Between successive distinct values: high for a random walk, near 0 for independent ones."""
+    scores = _scores(case, name)
+    moves = scores[np.r_[True, scores[1:] != scores[:-1]]]
+    return _correlation(moves[:-1], moves[1:])
+
+
+def stored_proposals(case: Case) -> Iterator[Cause]:
+    """A proposal is the state plus fresh noise, so its extra variance is forgotten at once."""
+    for name in case.differing:
+        ours, theirs = case.ours.flat(name), case.chains.flat(name)[:LONGEST]
+        if repeats(case, name) > 0.005:
+            continue
+        scales = [(ours, theirs)]
+        if min(ours.min(), theirs.min()) > 0:  # the walk may be on the log scale
+            scales.append((np.log(ours), np.log(theirs)))
+        for both in scales:
+            x, y = (np.clip(v, *np.quantile(v, [0.001, 0.999])) for v in both)
+            lags = np.array([_correlation(y[:-lag], y[lag:]) for lag in range(1, 7)])
+            widening = y.var() / x.var()
+            if widening < 1.1 or lags[0] < 5 / np.sqrt(y.size) or lags[1:].sum() <= 0:
+                continue
+            remembered = lags[0] * lags[:-1].sum() / lags[1:].sum()  # carried back to lag 0
+            if 1 - remembered > 0.5 * (1 - 1 / widening):
+                yield Cause(
+                    "stored-proposals",
+                    f"{name} never repeats, its sd is {widening**0.5:.2g} times the posterior's, "
+                    f"and {1 - remembered:.0%} of its variance is noise that the next forgets.",
+                    "Record the chain's state after the accept-or-reject step, not the proposal.",
+                    "likely" if widening > 1.3 and remembered < 0.8 else "possible",
+                    [name],
+                )
+                return
+
+
+def lost_correlation(case: Case) -> Iterator[Cause]:
+    """Two parameters that should move together do not."""
+    found = []
+    for i, j in case.pairs:
+        names = [case.focus[i], case.focus[j]]
+        true = float(case.yardstick.correlation[i, j])
+        x, y = (_scores(case, name) for name in names)
+        now, lagged = _correlation(x, y), (_correlation(x[:-1], y[1:]), _correlation(x[1:], y[:-1]))
+        noise = 4 / np.sqrt(min(case.fit.parameters[name]["ess_bulk"] for name in names))
+        sign = np.sign(true)
+        if sign * (true - now) > noise:
+            found.append((sign * (true - now), names, true, now, min(sign * np.array(lagged))))
+    if not found:
+        return
+    _, names, true, now, lagged = max(found)
+    evidence = f"{names[0]} and {names[1]} have correlation {now:.2f}, not {true:.2f}"
+    if lagged > max(0, np.sign(true) * now + 0.3 * abs(true - now)):
+        message = f"{evidence}, yet each follows the other's previous value."
+        yield Cause("stale-conditionals", message, STALE_FIX, "likely", names)
+    elif case.misfit(marginal=True).fits:
+        message = f"{evidence}, although each is right on its own."
+        yield Cause(
+            "stale-conditionals",
+            message,
+            STALE_FIX,
+            "likely" if abs(now) < abs(true) / 2 else "possible",
+            names,
+        )
+    elif abs(now) < 0.05 and abs(true) > 0.3:
+        message = f"{evidence}, and their marginals are wrong too: one may never meet the data."
+        yield Cause("wrong-likelihood", message, LIKELIHOOD_FIX, "possible", names)
+
+
+def lost_dependence(case: Case) -> Iterator[Cause]:
+    """Parameters can depend on each other without correlation, as a mean and a variance do."""
+    clear = [gap for gap in case.fit.differences if gap.significant]
+    if len(case.names) < 2 or {gap.kind for gap in clear} != {"density"} or clear[0].size > 0:
+        return
+    chains, name = case.chains.sliced(stop=LONGEST // len(case.chains.lengths)), case.focus[0]
+    delayed = chains.values.copy()
+    delayed[case.names.index(name)] = np.roll(chains.flat(name), 1)
+    both = [
+        case.reference.log_density(draws) for draws in (chains, replace(chains, values=delayed))
+    ]
+    heights = np.array(both, dtype=float)
+    now, lagged = np.maximum(heights, np.quantile(heights[np.isfinite(heights)], 0.01)).mean(axis=1)
+    evidence = "Each parameter is right on its own, but their combinations are too unlikely"
+    # Delaying a column of a chain with no such fault changes nothing, or makes things worse.
+    restored = lagged - now > abs(clear[0].size) * heights[np.isfinite(heights)].std() / 4
+    if restored:
+        evidence += f", and they fit better with the previous draw's {name}"
+    confidence: Confidence = "likely" if restored else "possible"
+    yield Cause("stale-conditionals", f"{evidence}.", STALE_FIX, confidence, list(case.focus[:2]))
+
+
+def equal_to_prior(case: Case) -> Iterator[Cause]:
+    levels = np.linspace(0.05, 0.95, 19)
+    for name in case.differing:
+        if (prior := case.anatomy.prior_draws(name)) is None:
+            continue
+        cuts = np.quantile(prior, levels)
+        ours, theirs = (
+            np.abs(np.searchsorted(np.sort(d.flat(name)), cuts) / d.size - levels).max()
+            for d in (case.ours, case.theirs)
+        )
+        noise = 2 * np.sqrt(1 / prior.size + 1 / case.fit.parameters[name]["ess_bulk"])
+        if theirs < noise and ours > 3 * noise:
+            message = f"The draws of {name} follow its prior, so it never meets the data."
+            yield Cause("wrong-likelihood", message, LIKELIHOOD_FIX, "likely", [name])
+            return
+
+
+def _scores(case: Case, name: str) -> np.ndarray:
+    """Normal scores by the draws' own quantiles, which may be far from the reference's."""
+    series = case.chains.flat(name)[:LONGEST]
+    return np.interp(series, *knots(np.sort(series)))
+
+
+def _correlation(x: np.ndarray, y: np.ndarray) -> float:
+    x, y = x - x.mean(), y - y.mean()
+    return float(x @ y / (np.sqrt((x @ x) * (y @ y)) or 1.0))

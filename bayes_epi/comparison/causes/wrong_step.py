@@ -1,0 +1,106 @@
+"""The density is right, but the Metropolis step around it is not."""
+
+from collections.abc import Iterator, Sequence
+from functools import partial
+
+import numpy as np
+from scipy.special import ndtr
+
+from bayes_epi.comparison.causes.case import Case, Explanation
+from bayes_epi.comparison.causes.dynamics import jump_correlation, repeats
+from bayes_epi.comparison.causes.tilts import Tilt, fitted, tilted
+from bayes_epi.comparison.causes.wrong_density import bounded_groups
+from bayes_epi.draws import Draws
+from bayes_epi.wording import listed
+
+STEP_SIZES = (0.3, 0.5, 0.8, 1.2, 1.7, 2.4, 3.5, 5.5)  # in posterior sds
+
+
+def truncated_proposals(case: Case) -> Iterator[Explanation]:
+    """Uncorrected, the chain's density is multiplied by the proposal's mass inside the bounds."""
+    supports = case.anatomy.supports()
+
+    def log_mass(names: Sequence[str], size: float, draws: Draws) -> np.ndarray | None:
+        if not set(names) <= set(draws.names):
+            return None
+        mass = np.ones(draws.size)
+        for name in names:
+            (low, high), x = supports[name], draws.flat(name)
+            step = size * case.reference.summary[name]["sd"]
+            mass *= (ndtr((high - x) / step) if np.isfinite(high) else 1) - ndtr((low - x) / step)
+        return np.log(mass)
+
+    rejects = max(repeats(case, name) for name in case.differing) > 0.02
+    for names in bounded_groups(case)[:5]:
+        for size in STEP_SIZES:
+            yield Explanation(
+                "missing-hastings",
+                f"The draws have too little mass near the bound of {listed(names, 4)}, by just "
+                f"what a truncated or redrawn proposal about {size:g} posterior sd wide gives "
+                "when it is treated as symmetric.",
+                "Multiply the acceptance ratio by q(old | new) / q(new | old), or reject a "
+                "proposal that is out of bounds instead of redrawing it.",
+                names,
+                tilted(case, partial(log_mass, names, size)),
+                penalty=5 if rejects else 11,
+            )
+
+
+def independent_proposals(case: Case) -> Iterator[Explanation]:
+    """Uncorrected, the chain's density is multiplied by the proposal's."""
+    lead = case.differing[0]
+    if repeats(case, lead) < 0.02 or jump_correlation(case, lead) > 0.3:
+        return
+    # Such a proposal is aimed at the posterior, so it narrows the draws without moving them far.
+    if _sd_ratio(case, lead) >= 1 or abs(_scores(case, lead, 1, case.theirs).mean()) > 0.6:
+        return
+    tilts: list[Tilt] = [
+        partial(_scores, case, name, power) for name in case.focus for power in (1, 2, 3, 4)
+    ]
+    tilts += [partial(_product, case, i, j) for i, j in case.pairs]
+    misfit, _ = fitted(case, tilts)
+    yield Explanation(
+        "missing-hastings",
+        f"Each accepted move of {lead} forgets the last, as an independence sampler's does, "
+        f"and its sd is {_sd_ratio(case, lead):.2f} times the posterior's, as when the "
+        "proposal's density is left out of the ratio.",
+        "Multiply the acceptance ratio by q(old) / q(new), where q is the proposal's density.",
+        *([lead], misfit, 10 + 2 * len(tilts)),
+    )
+
+
+def accepted_only(case: Case) -> Iterator[Explanation]:
+    """Each point then counts by its chance of being left, which is lowest at the peak."""
+    lead = case.differing[0]
+    walks = repeats(case, lead) < 0.005 and jump_correlation(case, lead) > 0.1
+    if not walks or not 1 < _sd_ratio(case, lead) < 1.3:
+        return
+    precision = np.linalg.pinv(case.yardstick.correlation, hermitian=True)
+
+    def at_peak(width: float, draws: Draws) -> np.ndarray:
+        scores = case.yardstick.scores(draws.select(case.focus))
+        return np.exp(-np.sum(scores * (precision @ scores), axis=0) / width)
+
+    tilts = [partial(at_peak, width * len(case.focus)) for width in (1, 3)]
+    misfit, _ = fitted(case, [*tilts, *(partial(_scores, case, name, 1) for name in case.focus)])
+    yield Explanation(
+        "accepted-only",
+        f"{lead} moves like a random walk but never repeats, and the peak is under-visited, "
+        f"so its sd is {_sd_ratio(case, lead):.2f} times the posterior's.",
+        "When a proposal is rejected, record the current state again.",
+        *([lead], misfit, 5 + len(case.focus)),
+    )
+
+
+def _sd_ratio(case: Case, name: str) -> float:
+    """On normal scores, so that a long tail does not decide it."""
+    return float(_scores(case, name, 1, case.theirs).std())
+
+
+def _scores(case: Case, name: str, power: int, draws: Draws) -> np.ndarray:
+    return np.interp(draws.flat(name), *case.yardstick.knots[case.focus.index(name)]) ** power
+
+
+def _product(case: Case, i: int, j: int, draws: Draws) -> np.ndarray:
+    scores = case.yardstick.scores(draws.select(case.focus))
+    return scores[i] * scores[j]

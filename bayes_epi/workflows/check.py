@@ -1,0 +1,80 @@
+"""Somebody's draws, against NUTS."""
+
+import logging
+from collections.abc import Mapping, Sequence
+from pathlib import Path
+from typing import Any
+
+from threadpoolctl import threadpool_limits
+
+from bayes_epi.catalogue import DEFAULT_CHAINS, DEFAULT_SEED, DEFAULT_TOLERANCE
+from bayes_epi.comparison.diagnostics import rough_ess
+from bayes_epi.comparison.verdict import FALSE_ALARM
+from bayes_epi.io.draws_in import match, read_draws
+from bayes_epi.models.lookup import define
+from bayes_epi.models.user_code import load_function, names_a_function
+from bayes_epi.priors import PriorChoice
+from bayes_epi.result import Result
+from bayes_epi.workflows.assess import assess
+from bayes_epi.workflows.conclude import conclude
+from bayes_epi.workflows.reference import reference_for
+from bayes_epi.workflows.settings import Settings
+
+log = logging.getLogger(__name__)
+
+
+def check(
+    draws: Any,
+    model: Any,
+    data: Any = None,
+    *,
+    columns: Mapping[str, str] | None = None,
+    prior: PriorChoice = None,
+    mapping: Mapping[str, str] | None = None,
+    names: Sequence[str] | None = None,
+    only: Sequence[str] | None = None,
+    warmup: int = 0,
+    thin: int = 1,
+    length: int | None = None,
+    chains: int = DEFAULT_CHAINS,
+    seed: int = DEFAULT_SEED,
+    tolerance: float = DEFAULT_TOLERANCE,
+    cache: bool = True,
+    **options: str | None,
+) -> Result:
+    """Do `draws` come from the posterior of `model`? If not, why not?
+
+    draws     arrays by name, a DataFrame, a DataTree, one or more paths, or a function to run
+              once a chain
+    mapping   model parameters as expressions of the draws' columns: {"sigma2": "1/tau"}
+    names     names for columns that have none
+    only      the parameters to compare, if not all that match
+    warmup    draws to drop from the start of each chain
+    thin      keep every so many
+    length    the draws per chain to ask of a function; `chains` is how often it is run
+
+    The other arguments are those of `run`.
+    """
+    Settings(length, chains, seed, tolerance, cache)
+    settings = Settings(None, DEFAULT_CHAINS, seed, tolerance, cache)
+    problem = define(model, data, columns=columns, prior=prior, **options)
+    if isinstance(draws, str | Path) and names_a_function(str(draws)):
+        draws = load_function(str(draws))
+    log.info("reading the draws")
+    supplied = read_draws(draws, warmup=warmup, thin=thin, chains=chains, seed=seed, length=length)
+    matched = match(
+        *(supplied, problem.names, problem.free_names),
+        mapping=mapping,
+        names=names,
+        only=only,
+        labels=problem.labels(),
+    )
+    del supplied
+    with threadpool_limits(1):
+        # Two sizes only, so that one reference serves many checks.
+        usual = 2 * settings.ess_range()[1]
+        ess = usual if rough_ess(matched) < 0.55 * usual else 4 * usual
+        reference, cached = reference_for(problem, settings, ess)
+        log.info("comparing")
+        fit = assess("draws", matched, problem, reference, settings, FALSE_ALARM)
+        return conclude(problem, settings, reference, cached, [fit])

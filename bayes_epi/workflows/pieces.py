@@ -1,0 +1,125 @@
+"""Check a sampler's parts one by one, which tells a wrong model from a wrong sampler.
+
+A "point" is a dict of the model's free variables. Your function may take the point, or take the
+variables by name.
+"""
+
+import inspect
+from collections.abc import Callable, Mapping
+from dataclasses import replace
+from typing import Any
+
+import numpy as np
+
+from bayes_epi.catalogue import DEFAULT_CHAINS, DEFAULT_SEED, DEFAULT_TOLERANCE
+from bayes_epi.comparison import parts
+from bayes_epi.comparison.reference import Reference
+from bayes_epi.draws import Draws, variables
+from bayes_epi.errors import InputError
+from bayes_epi.models.lookup import define
+from bayes_epi.problem import Problem
+from bayes_epi.result import Finding
+from bayes_epi.samplers.chains import random_streams
+from bayes_epi.target import Target
+from bayes_epi.workflows.reference import reference_for
+from bayes_epi.workflows.settings import Settings
+
+POINTS = 200
+
+type Point = dict[str, Any]
+
+
+def check_density(log_density: Callable | Target, model: Any, **options: Any) -> Finding:
+    """Does `log_density(point)` equal the model's on the natural scale, up to a constant?"""
+    problem, reference = _prepare(model, options)
+    draws = reference.draws.thinned(POINTS).select(problem.free_names)
+    if isinstance(log_density, Target):
+        if set(log_density.names) != set(draws.names):
+            raise InputError(f"The target must have the parameters {', '.join(draws.names)}.")
+        theirs = log_density.log_density_at(draws.select(log_density.names).values)
+    else:
+        call = _caller(log_density, draws)
+        theirs = np.array([np.sum(call(point)) for point in _points(draws)], dtype=float)
+    return parts.compare_densities(theirs, draws, problem)
+
+
+def check_conditionals(conditionals: Mapping[str, Callable], model: Any, **options: Any) -> Finding:
+    """Does each full conditional change as the joint density does (Grosse and Duvenaud 2014)?
+
+    `conditionals[name](point)` returns a SciPy distribution, or a log density of the new value.
+    """
+    problem, reference = _prepare(model, options)
+    draws = reference.draws.thinned(POINTS).select(problem.free_names)
+    points, joint = _points(draws), sum(problem.log_terms(draws).values())
+    if not conditionals or not set(conditionals) <= set(points[0]):
+        raise InputError(f"Give conditionals for some of {', '.join(points[0])}.")
+    ratios = {}
+    for name, conditional in conditionals.items():
+        call, theirs = _caller(conditional, draws), []
+        moved = [point | {name: points[i - 1][name]} for i, point in enumerate(points)]
+        for point, other in zip(points, moved, strict=True):
+            given = call(point)
+            log_density = getattr(given, "logpdf", given)
+            theirs.append(np.sum(log_density(other[name])) - np.sum(log_density(point[name])))
+        ours = sum(problem.log_terms(_gathered(moved, draws)).values()) - joint
+        ratios[name] = np.array(theirs, dtype=float), np.asarray(ours)
+    return parts.compare_ratios(ratios, magnitude=float(np.abs(joint).max()))
+
+
+def check_step(
+    step: Callable,
+    model: Any,
+    *,
+    steps: int = 10,
+    points: int = 20_000,
+    tolerance: float = DEFAULT_TOLERANCE,
+    **options: Any,
+) -> Finding:
+    """Do posterior draws stay posterior draws after `steps` calls of `step(point, rng)`?
+
+    `step` returns the new point, or the variables that it changed. (Geweke 2004; Gandy and
+    Scott 2020.)
+    """
+    if steps < 1 or points < 100:
+        raise InputError("Use at least 1 step and 100 points.")
+    (rng,) = random_streams("step", options.get("seed", DEFAULT_SEED), 1)
+    problem, reference = _prepare(model, options)
+    if reference.flaw:
+        return Finding("inconclusive", f"The reference cannot be trusted: {reference.flaw}.")
+    before = reference.draws.thinned(points).select(problem.free_names)
+    call, moved = _caller(step, before), _points(before)
+    for point in moved:
+        for _ in range(steps):
+            change = call(point, rng)
+            if not isinstance(change, Mapping) or not set(change) <= set(point):
+                raise InputError(f"The step must return a dict of some of {', '.join(point)}.")
+            point.update(change)
+    return parts.compare_step(before, _gathered(moved, before), reference, tolerance)
+
+
+def _prepare(model: Any, options: dict[str, Any]) -> tuple[Problem, Reference]:
+    seed, cache = options.pop("seed", DEFAULT_SEED), options.pop("cache", True)
+    settings = Settings(None, DEFAULT_CHAINS, seed, DEFAULT_TOLERANCE, cache)
+    problem = define(model, **options)
+    return problem, reference_for(problem, settings, 2 * settings.ess_range()[1])[0]
+
+
+def _points(draws: Draws) -> list[Point]:
+    arrays = {name: a.reshape(-1, *a.shape[2:]) for name, a in draws.arrays().items()}
+    return [{name: a[i].copy() for name, a in arrays.items()} for i in range(draws.size)]
+
+
+def _gathered(points: list[Point], like: Draws) -> Draws:
+    rows = [np.concatenate([np.ravel(value) for value in point.values()]) for point in points]
+    if any(row.size != len(like.names) for row in rows):
+        raise InputError("Each variable must keep the shape that it has in the model.")
+    return replace(like, values=np.array(rows, dtype=float).T.copy())
+
+
+def _caller(function: Callable, draws: Draws) -> Callable:
+    """Call with the point, or with its variables by name if the function asks for those."""
+    asked = list(inspect.signature(getattr(function, "py_func", function)).parameters)
+    known = {*variables(draws.names), "rng"}
+    if not set(asked) <= known:
+        return lambda point, *rng: function(dict(point), *rng)
+    return lambda point, *rng: function(*(rng[0] if n == "rng" else point[n] for n in asked))

@@ -1,5 +1,3 @@
-import sys
+from bayes_epi.cli import program
 
-from bayes_epi.cli import main
-
-sys.exit(main())
+program()

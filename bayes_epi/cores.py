@@ -3,6 +3,7 @@
 import os
 from collections.abc import Callable, Iterable
 from concurrent.futures import ThreadPoolExecutor
+from functools import cache
 
 
 def available() -> int:
@@ -13,5 +14,10 @@ def available() -> int:
 
 def in_parallel[Job, Outcome](work: Callable[[Job], Outcome], jobs: Iterable[Job]) -> list[Outcome]:
     """`work` on each job, in order. Threads suffice: NumPy and our loops release the GIL."""
-    with ThreadPoolExecutor(available()) as pool:
-        return list(pool.map(work, jobs))
+    return list(_pool(available(), os.getpid()).map(work, jobs))
+
+
+@cache
+def _pool(threads: int, process: int) -> ThreadPoolExecutor:
+    """Kept, because starting threads takes as long as a short chain. A fork needs its own."""
+    return ThreadPoolExecutor(threads)

@@ -171,10 +171,10 @@ class Result:
         from bayes_epi.io.results import save
 
         if not report:
-            return save(self, Path(directory), {})
+            return save(self, Path(directory), dict)
         from bayes_epi.report.page import documents
 
-        return save(self, Path(directory), documents(self))
+        return save(self, Path(directory), lambda: documents(self))
 
     def __repr__(self) -> str:
         from bayes_epi.report.text import as_text

@@ -24,11 +24,6 @@ UPDATE = types.FunctionType(types.void(VECTOR, VECTOR, RNG))
 type Bounds = Mapping[str, tuple[float | None, float | None]]
 
 
-def kernel(*arguments: types.Type) -> Callable[[Callable], Callable]:
-    """Compile a sampling loop. It releases the GIL, so that chains run side by side."""
-    return njit(arguments, cache=True, nogil=True, error_model="numpy")
-
-
 # Counting references to arrays would cost these small functions more than their arithmetic, so
 # `_nrt=False` turns that off. In return they cannot allocate. Numba's cache does not notice an
 # edit to a helper in another file: delete the __pycache__ folders after one.
@@ -36,6 +31,11 @@ _LEAN: dict[str, Any] = {"error_model": "numpy", "_nrt": False}
 density = njit(DENSITY.signature, cache=True, **_LEAN)
 update = njit(UPDATE.signature, cache=True, **_LEAN)
 helper = register_jitable(forceinline=True, **_LEAN)
+
+
+def kernel(*arguments: types.Type, lean: bool = False) -> Callable[[Callable], Callable]:
+    """Compile a sampling loop. It releases the GIL, so that chains run side by side."""
+    return njit(arguments, cache=True, nogil=True, **_LEAN | {"_nrt": not lean})
 
 
 @dataclass(frozen=True, eq=False)
@@ -118,7 +118,7 @@ class Target:
         updates = [_assigning(self.names.index(n), f) for n, f in self.conditionals.items()]
         if self.sweep is not None:
             updates.append(_in_place(self.sweep))
-        return reduce(_then, updates) if updates else _no_update
+        return reduce(_then, updates) if updates else no_update
 
     @property
     def without_conditional(self) -> tuple[str, ...]:
@@ -185,7 +185,7 @@ def _then(first: Callable, second: Callable) -> Callable:
 
 
 @update
-def _no_update(theta: np.ndarray, data: np.ndarray, rng: np.random.Generator) -> None:
+def no_update(theta: np.ndarray, data: np.ndarray, rng: np.random.Generator) -> None:
     pass
 
 

@@ -86,7 +86,7 @@ def test_bad_input_gets_one_message_and_status_2(arguments, words, tmp_path, cap
 
 @pytest.mark.parametrize(("failure", "status"), [(RuntimeError, 4), (KeyboardInterrupt, 130)])
 def test_a_crash_is_not_mistaken_for_a_verdict(failure, status, monkeypatch):
-    def crash(options):
+    def crash(options, report):
         raise failure
 
     monkeypatch.setattr(commands, "run", crash)

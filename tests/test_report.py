@@ -145,11 +145,8 @@ def test_the_verdict_comes_first_and_then_the_answer(shifted, page):
     assert len(page) < 1_000_000
 
 
-def test_jobs_survive_pickling_and_do_not_depend_on_their_order(shifted, page):
-    def backwards(jobs):
-        return [pickle.loads(pickle.dumps(job))() for job in jobs[::-1]][::-1]
-
-    assert report_page(shifted, backwards) == page
+def test_a_page_does_not_depend_on_what_was_drawn_before(shifted, page, awkward_page):
+    assert report_page(shifted) == page
 
 
 def test_users_text_stays_text(awkward, awkward_page):
@@ -290,11 +287,9 @@ def test_ten_million_draws_make_no_more_work(shifted):
     long = normal(2, ["b"], (2_500_000,) * 4)
     result = with_fit(shifted, draws=long, parameters={"b": shifted.fits["draws"].parameters["b"]})
 
-    def run(jobs):
-        assert max(len(pickle.dumps(job)) for job in jobs) < 700_000
-        return [job() for job in jobs]
-
-    assert len(report_page(result, run)) < 1_000_000
+    panels = [panel for figure in figures_for(result).values() for panel in figure.panels]
+    assert max(len(pickle.dumps(panel.draw)) for panel in panels) < 700_000
+    assert len(report_page(result)) < 1_000_000
 
 
 def test_the_index_gives_the_worst_verdict_first(shifted):

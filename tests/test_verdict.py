@@ -2,6 +2,7 @@
 
 from dataclasses import replace
 
+import arviz as az
 import numpy as np
 import pytest
 from hypothesis import given
@@ -10,6 +11,7 @@ from scipy import stats
 from support import as_draws, as_reference, normal_chains
 
 from bayes_epi import Draws
+from bayes_epi.comparison.diagnostics import summarise
 from bayes_epi.comparison.verdict import judge
 
 RNG = np.random.default_rng
@@ -213,3 +215,13 @@ def test_drifting_and_freezing_chains_are_stuck(spoil):
     with np.errstate(over="ignore"):
         fit = verdict(spoil(good()))
     assert (fit.verdict, fit.causes[0].id) == ("disagree", "stuck")
+
+
+@given(st.integers(0, 1_000), st.integers(0, 6), st.integers(9, 400))
+def test_the_summary_is_arvizs_own(seed, digits, length):
+    x = np.exp(good(seed, length)).round(digits)
+    ours = summarise(as_draws(x=x))["x"]
+    assert ours["r_hat"] == pytest.approx(az.rhat(x))
+    assert ours["ess_bulk"] == pytest.approx(az.ess(x, method="bulk"))
+    assert ours["mcse_mean"] == pytest.approx(az.mcse(x, method="mean"))
+    assert ours["ess_tail"] == pytest.approx(az.ess(x, method="tail", prob=(0.05, 0.95)))

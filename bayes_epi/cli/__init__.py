@@ -1,5 +1,6 @@
 """The bayes-epi command. Heavy libraries load only once a command needs them."""
 
+import gc
 import logging
 import signal
 import sys
@@ -16,7 +17,17 @@ EXIT_STATUS = {"agree": 0, "disagree": 1, "inconclusive": 3}
 BAD_INPUT, INTERNAL_ERROR, INTERRUPTED = 2, 4, 130
 
 
-def main(arguments: Sequence[str] | None = None) -> int:
+def program() -> None:
+    """`main`, in a process of its own."""
+    # The libraries make a million long-lived objects. Searching those for garbage again and
+    # again, and once more at exit, took a quarter of a run.
+    gc.set_threshold(1_000_000)
+    status = main(own_process=True)
+    gc.freeze()
+    sys.exit(status)
+
+
+def main(arguments: Sequence[str] | None = None, own_process: bool = False) -> int:
     top = parser()
     options = top.parse_args(arguments)
     if options.version:
@@ -30,11 +41,13 @@ def main(arguments: Sequence[str] | None = None) -> int:
     if options.command == "list":
         print(_listing())
         return 0
+    from bayes_epi.cli.reporter import reporter
+
     try:
-        with _as_a_command():
+        with reporter(not options.no_report, own_process) as report, _as_a_command():
             from bayes_epi.cli import commands
 
-            return EXIT_STATUS[getattr(commands, options.command)(options)]
+            return EXIT_STATUS[getattr(commands, options.command)(options, report)]
     except InputError as error:
         print(f"bayes-epi: error: {error}", file=sys.stderr)
         return BAD_INPUT

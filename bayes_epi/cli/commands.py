@@ -10,6 +10,7 @@ from typing import Any
 
 import bayes_epi
 from bayes_epi.catalogue import EXAMPLES
+from bayes_epi.cli.reporter import Reporter
 from bayes_epi.errors import InputError
 from bayes_epi.io import results
 from bayes_epi.io.atomic import staging
@@ -21,14 +22,14 @@ log = logging.getLogger(__name__)
 DEFINING = ("column", "prior", "grid_limits")
 
 
-def run(options: Namespace) -> str:
+def run(options: Namespace, report: Reporter) -> str:
     if options.model.lower() == "all":
-        return _run_all(options)
+        return _run_all(options, report)
     out = _folder(options, options.model, options.data)
-    return _deliver(_run(options.model, options), out, options)
+    return _deliver(_run(options.model, options), out, options, report)
 
 
-def check(options: Namespace) -> str:
+def check(options: Namespace, report: Reporter) -> str:
     out = _folder(options, "check", options.source[0], options.model, options.data)
     result = bayes_epi.check(
         options.source if len(options.source) > 1 else options.source[0],
@@ -41,7 +42,7 @@ def check(options: Namespace) -> str:
         length=options.draws,
         **_shared(options),
     )
-    return _deliver(result, out, options)
+    return _deliver(result, out, options, report)
 
 
 def _run(model: str, options: Namespace, one_of: int = 1) -> Result:
@@ -55,27 +56,28 @@ def _run(model: str, options: Namespace, one_of: int = 1) -> Result:
     )
 
 
-def _run_all(options: Namespace) -> str:
+def _run_all(options: Namespace, report: Reporter) -> str:
     for name in ("data", *DEFINING):
         if getattr(options, name):
             raise InputError(f"--{name.replace('_', '-')} needs one model, not all.")
     out = Path(options.out or "results")
     _require_writable(out)
-    found = {}
+    found, reports = {}, {}
     for name in EXAMPLES:
         log.info("== %s", name)
         found[name] = _run(name, options, one_of=len(EXAMPLES))
+        reports[name] = report(found[name])
     # Saving starts only now, so that a failure above leaves an earlier set whole.
     for name, result in found.items():
         log.info("saving %s", name)
-        result.save(out / name, report=not options.no_report)
+        results.save(result, out / name, reports[name])
     verdict = worst_verdict(result.verdict for result in found.values())
     documents = {}
     if not options.no_report:
         from bayes_epi.report.page import index_page
 
         documents["index.html"] = index_page(found)
-    results.save_index(found, out, documents)
+    results.save_index(found, out, lambda: documents)
     if options.json:
         print((out / results.MANIFEST).read_text(), end="")
     else:
@@ -116,9 +118,9 @@ def _require_writable(out: Path) -> None:
         pass
 
 
-def _deliver(result: Result, out: Path, options: Namespace) -> str:
+def _deliver(result: Result, out: Path, options: Namespace, report: Reporter) -> str:
     log.info("saving" if options.no_report else "drawing the report")
-    result.save(out, report=not options.no_report)
+    results.save(result, out, report(result))
     if options.json:
         print((out / results.MANIFEST).read_text(), end="")
     else:

@@ -1,7 +1,8 @@
 """Summaries and convergence statistics. The only caller of ArviZ's statistics."""
 
 import numpy as np
-from arviz_stats.base import array_stats
+from arviz_stats.base.array import BaseArray
+from scipy.special import ndtri
 
 from bayes_epi.cores import in_parallel
 from bayes_epi.draws import Draws
@@ -10,6 +11,22 @@ from bayes_epi.result import Summary
 FEWEST_PER_CHAIN = 8
 STATISTICS = ("mean", "sd", "q025", "q50", "q975", "r_hat", "ess_bulk", "ess_tail", "mcse_mean")
 BATCHES = 2_048
+
+
+class _Statistics(BaseArray):
+    def _z_scale(self, ary: np.ndarray) -> np.ndarray:
+        """ArviZ's rank normalisation, the bulk of its time, by a faster sort. Same numbers."""
+        order = np.argsort(ary, axis=None)
+        ordered = ary.ravel()[order]
+        starts = np.flatnonzero(np.r_[True, ordered[1:] != ordered[:-1]])
+        ties = np.diff(starts, append=ary.size)
+        scores = np.empty(ary.size)
+        ranks = starts + (ties + 1) / 2
+        scores[order] = np.repeat(ndtri((ranks - 3 / 8) / (ary.size + 1 / 4)), ties)
+        return scores.reshape(ary.shape)
+
+
+array_stats = _Statistics()
 
 
 def summarise(draws: Draws) -> Summary:

@@ -21,7 +21,7 @@ def unconverged(draws: Draws, summary: Summary) -> str | None:
     highest = 1.01 if len(draws.lengths) <= 16 else 1.05
     name, r_hat = worst(summary, "r_hat")
     if np.isnan(r_hat):
-        return f"{name} does not vary or is not finite"
+        return f"the draws of {name} do not vary or are not finite"
     if r_hat > highest:
         return f"the chains have not converged (R-hat of {name} is {r_hat:.3f}, above {highest})"
     name, ess = worst(summary, "ess_bulk")

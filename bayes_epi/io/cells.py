@@ -117,14 +117,16 @@ def _decode(name: str, data: bytes) -> str:
 
 
 def _separator(name: str, sample: str) -> str:
-    from clevercsv import Detector
-
     # Under a lone header, 4,23 is one number.
     words = re.sub(r"(?m)^ *[-+]?\d[\d.,]* *$", "", sample) or "\n"
     if "," in sample and words[0] != "\n" and not set(words) & set(SEPARATORS):
         return "\t"
     if name.lower().endswith((".txt", ".dat")) and not set(sample) & set(SEPARATORS):
         return " "
+    if len(present := set(sample) & set(SEPARATORS)) <= 1:
+        return min(present, default=",")
+    from clevercsv import Detector  # slow to load, so only when there is a choice to make
+
     dialect = Detector().detect(sample, delimiters=SEPARATORS)
     return (dialect and dialect.delimiter) or ","
 

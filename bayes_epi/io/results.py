@@ -4,7 +4,7 @@ import hashlib
 import json
 import math
 import os
-from collections.abc import Mapping
+from collections.abc import Callable, Mapping
 from concurrent.futures import ThreadPoolExecutor
 from dataclasses import asdict, fields
 from pathlib import Path
@@ -30,40 +30,44 @@ from bayes_epi.result import (
 FORMAT_VERSION = 1
 MANIFEST = "result.json"
 
+# Gives the report's files by name. Called after the draws are written, so it can work meanwhile.
+type Documents = Callable[[], Mapping[str, str]]
 
-def save(result: Result, directory: Path, documents: Mapping[str, str]) -> Path:
+
+def save(result: Result, directory: Path, documents: Documents) -> Path:
     trees = {
         _draws_file(name): _tree(fit.draws, result.predictive if name == result.reference else None)
         for name, fit in result.fits.items()
     }
-    return _replace(directory, _record(result), {**trees, **documents})
+    return _replace(directory, _record(result), trees, documents)
 
 
-def save_index(
-    results: Mapping[str, Result], directory: Path, documents: Mapping[str, str]
-) -> Path:
+def save_index(results: Mapping[str, Result], directory: Path, documents: Documents) -> Path:
     """The top of a folder whose subfolders hold one result each."""
     verdict = worst_verdict(result.verdict for result in results.values())
     records = {name: _record(result) for name, result in results.items()}
     record = {"format_version": FORMAT_VERSION, "verdict": verdict, "results": records}
-    return _replace(directory, record, documents)
+    return _replace(directory, record, {}, documents)
 
 
-def _replace(directory: Path, record: dict, contents: Mapping[str, str | xr.DataTree]) -> Path:
+def _replace(
+    directory: Path, record: dict, trees: Mapping[str, xr.DataTree], documents: Documents
+) -> Path:
     """Everything is written aside first, so that a failure leaves an earlier result whole."""
-    earlier = claim(directory, list(contents))
-    manifest = json.dumps(_without_nan(record | {"files": list(contents)}), indent=1) + "\n"
     with staging(directory) as scratch:
-        for name, content in {**contents, MANIFEST: manifest}.items():
-            if isinstance(content, str):
-                (scratch / name).write_text(content, encoding="utf-8", newline="")
-            else:
-                content.to_netcdf(scratch / name, engine="h5netcdf")
+        for name, tree in trees.items():
+            tree.to_netcdf(scratch / name, engine="h5netcdf")
+        texts = documents()
+        files = [*trees, *texts]
+        manifest = json.dumps(_without_nan(record | {"files": files}), indent=1) + "\n"
+        for name, text in {**texts, MANIFEST: manifest}.items():
+            (scratch / name).write_text(text, encoding="utf-8", newline="")
+        earlier = claim(directory, files)
 
         def swap() -> None:
-            for name in (*contents, MANIFEST):
+            for name in (*files, MANIFEST):
                 os.replace(scratch / name, directory / name)
-            for name in earlier.difference(contents):
+            for name in earlier.difference(files):
                 (directory / name).unlink(missing_ok=True)
 
         # Ctrl-C reaches only the main thread, so it cannot split these few renames.

@@ -1,7 +1,6 @@
 """A result as HTML: the report, the notebook view and the index of several reports."""
 
-from collections.abc import Callable, Iterable, Mapping
-from typing import TYPE_CHECKING
+from collections.abc import Mapping
 
 from bayes_epi.report import tables
 from bayes_epi.report.gaps import gap_charts
@@ -9,25 +8,13 @@ from bayes_epi.report.spreadsheet import summary_csv
 from bayes_epi.report.templating import render
 from bayes_epi.result import Result, worst_verdict
 
-if TYPE_CHECKING:
-    from bayes_epi.report.figures.figure import Job
 
-
-def in_turn(jobs: "list[Job]") -> list[str]:
-    return [job() for job in jobs]
-
-
-def report_page(result: Result, run: "Callable[[list[Job]], Iterable[str]]" = in_turn) -> str:
-    """One HTML file that needs nothing else.
-
-    `run` calls each job and gives back their SVG text in order. The jobs are independent, small
-    and picklable, so it may hand them to other processes.
-    """
+def report_page(result: Result) -> str:
+    """One HTML file that needs nothing else."""
     from bayes_epi.report.figures import figures_for  # only the full report needs matplotlib
 
     figures = figures_for(result)
-    panels = [panel for figure in figures.values() for panel in figure.panels]
-    images = dict(zip(panels, run([panel.draw for panel in panels]), strict=True))
+    images = {panel: panel.draw() for figure in figures.values() for panel in figure.panels}
     return render(
         "report.html",
         result=result,

@@ -4,13 +4,14 @@ import time
 import zlib
 from collections.abc import Callable, Mapping
 from dataclasses import replace
+from functools import cache
 
 import numpy as np
 
 from bayes_epi.cores import in_parallel
 from bayes_epi.draws import Draws
 from bayes_epi.errors import InputError
-from bayes_epi.target import Target
+from bayes_epi.target import RNG, UPDATE, Target, kernel, no_update
 
 # Fills its array, shaped (parameter, draw), and returns its acceptance rates.
 type Chain = Callable[[np.random.Generator, np.ndarray], Mapping[str, float]]
@@ -28,6 +29,7 @@ def run_chains(
     """Time `prepare`, which does the work that all chains share, and then the chains."""
     if draws < 1 or chains < 1 or seed < 0:
         raise InputError("Ask for at least one draw and one chain, with a seed of 0 or more.")
+    _prime()
     began = time.process_time()
     chain = prepare()
     values = np.empty((len(target.names), chains * draws))
@@ -39,3 +41,14 @@ def run_chains(
         reported = target.report(values)
         result = replace(result, names=tuple(reported), values=np.array(list(reported.values())))
     return replace(result, seconds=time.process_time() - began)
+
+
+@cache
+def _prime() -> None:
+    """Numba and the thread pool set themselves up on first use, which is no sampler's time."""
+    in_parallel(lambda rng: _nothing(no_update, rng), random_streams("", 0, 4))
+
+
+@kernel(UPDATE, RNG)
+def _nothing(update: Callable, rng: np.random.Generator) -> None:
+    pass

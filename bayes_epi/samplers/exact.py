@@ -9,12 +9,15 @@ from bayes_epi.samplers.chains import run_chains
 from bayes_epi.target import OUTPUT, RNG, UPDATE, VECTOR, Target, kernel, loop_for
 
 
-@kernel(UPDATE, VECTOR, RNG, OUTPUT)
+@kernel(UPDATE, VECTOR, VECTOR, RNG, OUTPUT, lean=True)
 def repeat(
-    draw_once: Callable, data: np.ndarray, rng: np.random.Generator, out: np.ndarray
+    draw_once: Callable,
+    data: np.ndarray,
+    theta: np.ndarray,
+    rng: np.random.Generator,
+    out: np.ndarray,
 ) -> None:
     size, draws = out.shape
-    theta = np.zeros(size)
     for draw in range(draws):
         draw_once(theta, data, rng)
         for j in range(size):
@@ -25,7 +28,7 @@ def sample(target: Target, *, draws: int = 10_000, chains: int = 4, seed: int = 
     function = target.draw_function
 
     def chain(rng: np.random.Generator, out: np.ndarray) -> dict[str, float]:
-        loop_for(repeat, function)(function, target.data, rng, out)
+        loop_for(repeat, function)(function, target.data, target.point, rng, out)
         return {}
 
     return run_chains("exact", target, lambda: chain, draws, chains, seed)

@@ -39,7 +39,9 @@ def mass_inside(centre: float, sd: float, lower: float, upper: float) -> float:
     return (math.erf((upper - centre) / width) - math.erf((lower - centre) / width)) / 2
 
 
-@kernel(UPDATE, DENSITY, VECTOR, VECTOR, VECTOR, int64[::1], VECTOR, VECTOR, RNG, int64, OUTPUT)
+@kernel(
+    UPDATE, DENSITY, *[VECTOR] * 3, int64[::1], *[VECTOR] * 3, RNG, int64, int64, OUTPUT, lean=True
+)
 def cycle(
     draw_conditionals: Callable,
     log_density: Callable,
@@ -49,14 +51,15 @@ def cycle(
     stepped: np.ndarray,
     step_sd: np.ndarray,
     theta: np.ndarray,
+    accepted: np.ndarray,
     rng: np.random.Generator,
+    burn_in: int,
     thin: int,
     out: np.ndarray,
-) -> np.ndarray:
-    """Sweep on from `theta`, keep every `thin`th state, and return each step's acceptance."""
+) -> None:
+    """Sweep on from `theta`, keep every `thin`th state in `out`, and count the steps accepted."""
     size, draws = out.shape
-    accepted = np.zeros(size)
-    for draw in range(draws):
+    for draw in range(-burn_in, draws):
         for _ in range(thin):
             draw_conditionals(theta, data, rng)
 
@@ -78,10 +81,7 @@ def cycle(
                     theta[j] = current
 
         for j in range(size):
-            out[j, draw] = theta[j]
-    for j in stepped:
-        accepted[j] /= draws * thin
-    return accepted
+            out[j, max(draw, 0)] = theta[j]
 
 
 def sample(
@@ -97,8 +97,10 @@ def sample(
     lower, upper, size = target.lower, target.upper, len(target.names)
     stepped = np.array([target.names.index(n) for n in target.without_conditional], dtype=np.int64)
     functions = target.sweep_function, target.density_function if stepped.size else _unused
-    advance = partial(loop_for(cycle, *functions), *functions, target.data, lower, upper, stepped)
-    windows = () if not warm_up else WARM_UP if stepped.size else (sum(WARM_UP),)
+    loop = partial(loop_for(cycle, *functions), *functions, target.data, lower, upper, stepped)
+    # With nothing to tune, the warm-up is plain burn-in.
+    windows = WARM_UP if warm_up and stepped.size else ()
+    burn_in = sum(WARM_UP) if warm_up and not stepped.size else 0
 
     def chain(guess: Guess, rng: np.random.Generator, out: np.ndarray) -> dict[str, float]:
         theta, nearby = np.empty(size), np.empty(size)
@@ -109,11 +111,16 @@ def sample(
         constrain(free, lower, upper, theta)
         constrain(guess.centre + np.diag(guess.factor), lower, upper, nearby)
         step_sd = 2.4 * np.abs(nearby - target.point)
+
+        def advance(thin: int, out: np.ndarray) -> np.ndarray:
+            accepted = np.zeros(size)
+            np.minimum(step_sd, upper - lower, out=step_sd)  # or most proposals would be redrawn
+            loop(step_sd, theta, accepted, rng, burn_in, thin, out)
+            return accepted / (thin * out.shape[1])
+
         for window in windows:
-            step_sd = np.minimum(step_sd, upper - lower)
-            rates = advance(step_sd, theta, rng, 1, np.empty((size, window)))
-            step_sd *= np.exp(2.5 * (rates - BEST_ACCEPTANCE))
-        rates = advance(np.minimum(step_sd, upper - lower), theta, rng, thin, out)
+            step_sd *= np.exp(2.5 * (advance(1, np.empty((size, window))) - BEST_ACCEPTANCE))
+        rates = advance(thin, out)
         return {target.names[j]: float(rates[j]) for j in stepped}
 
     def prepare() -> Chain:

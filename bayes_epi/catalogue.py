@@ -20,6 +20,7 @@ class Example:
     prior: Mapping[str, str] = field(default_factory=dict)
     presets: Mapping[str, Mapping[str, str]] = field(default_factory=dict)
     options: Mapping[str, str] = field(default_factory=dict)
+    derive: Mapping[str, str] = field(default_factory=dict)
     rows: int | None = None  # use only the first so many
 
 
@@ -32,6 +33,7 @@ class SamplerEntry:
     densities_per_step: tuple[float, float] = (0.0, 0.0)  # likewise
     densities_to_start: tuple[float, float] = (0.0, 0.0)  # a * b ** parameters
     fixed_proposal: bool = False  # one shape of proposal for all the parameters, everywhere
+    optional: bool = False  # runs only when asked for
 
 
 MODELS = {
@@ -41,6 +43,17 @@ MODELS = {
         "poisson_trend_model:PoissonTrend", "a straight-line rate: count, time, [exposure]"
     ),
     "gamma": ModelEntry("gamma_model:GammaModel", "shape and scale of positive y"),
+    "regression": ModelEntry(
+        "regression_model:Regression", "--formula and --family: [exposure], [trials]"
+    ),
+    "mixture": ModelEntry("mixture_model:Mixture", "two normal groups hidden in y"),
+    "meta-analysis": ModelEntry(
+        "meta_analysis_model:MetaAnalysis",
+        "pooled odds ratio: events_treated, n_treated, events_control, n_control, [study]",
+    ),
+    "prevalence": ModelEntry(
+        "prevalence_model:Prevalence", "from imperfect tests: test1, [test2], [count]"
+    ),
 }
 
 EXAMPLES = {
@@ -74,6 +87,44 @@ EXAMPLES = {
         prior={"shape": "gamma(0.1, rate=0.1)", "scale": "gamma(0.1, rate=0.1)"},
         presets={"tutorial": {"shape": "gamma(0.1, scale=0.1)", "scale": "gamma(0.1, scale=0.1)"}},
     ),
+    "old-faithful": Example(
+        "mixture",
+        "Minutes between eruptions of Old Faithful",
+        "old_faithful.csv",
+        columns={"y": "waiting"},
+    ),
+    "british-doctors": Example(
+        "regression",
+        "Smoking and coronary deaths among British doctors",
+        "british_doctors.csv",
+        columns={"exposure": "person_years"},
+        options={"formula": "deaths ~ smoker + age", "family": "poisson"},
+    ),
+    "beetles": Example(
+        "regression",
+        "Flour beetles killed by carbon disulphide",
+        "beetles.csv",
+        columns={"trials": "exposed"},
+        options={"formula": "killed ~ log_dose", "family": "binomial"},
+        derive={"ED50": "-Intercept / log_dose", "ED95": "(logit(0.95) - Intercept) / log_dose"},
+    ),
+    "bcg-trials": Example(
+        "meta-analysis",
+        "Thirteen trials of BCG vaccine against tuberculosis",
+        "bcg_trials.csv",
+        prior={"d": "normal(0, sd=100)", "mu": "normal(0, sd=100)", "tau": "half_normal(sd=5)"},
+    ),
+    "strongyloides": Example(
+        "prevalence",
+        "Strongyloides infection among refugees, by two imperfect tests",
+        "strongyloides.csv",
+        prior={
+            "sensitivity[0]": "beta(4.44, 13.31)",
+            "specificity[0]": "beta(71.25, 3.75)",
+            "sensitivity[1]": "beta(21.96, 5.49)",
+            "specificity[1]": "beta(4.1, 1.76)",
+        },
+    ),
 }
 
 SAMPLERS = {
@@ -87,6 +138,9 @@ SAMPLERS = {
     ),
     "gibbs": SamplerEntry(
         "conditionals, with Metropolis steps if need be", (1.2, 0.0), densities_per_step=(1.0, 1.0)
+    ),
+    "jags": SamplerEntry(
+        "the JAGS program, if named and installed", (1.2, 0.0), (1.0, 0.0), optional=True
     ),
 }
 

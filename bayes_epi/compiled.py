@@ -21,12 +21,10 @@ from pytensor.compile import SharedVariable
 from pytensor.graph import Constant, graph_replace
 from pytensor.graph.traversal import ancestors, graph_inputs
 
-from bayes_epi.draws import Draws, element_names, split_name
+from bayes_epi.draws import SLASH, Draws, element_names, split_name
 from bayes_epi.errors import InputError
+from bayes_epi.problem import MOST_DERIVED, MOST_PARAMETERS
 from bayes_epi.target import DENSITY, MATRIX
-
-MOST_PARAMETERS = 2_000
-MOST_DERIVED = 1_000  # elements of deterministics, which may have one for every row of data
 
 
 @contextmanager
@@ -70,7 +68,7 @@ class CompiledModel:
         )(self.start)
         self.shapes = {n: tuple(map(int, s)) for n, s in zip(self._graphs, shapes, strict=True)}
         self.free_variables = tuple(rv.name for rv in model.free_RVs)
-        self.variables = tuple(variables or self._worth_reporting())
+        self.variables = tuple(n.replace("/", SLASH) for n in variables or self._worth_reporting())
         self.names = self._elements(self.variables)
         self.free_names = self._elements(self.free_variables)
         self._prior_draws: dict[str, Any] = {}
@@ -191,7 +189,8 @@ class CompiledModel:
         return list(graph_replace(list(graphs), self._values, strict=False))
 
     def _elements(self, variables: Sequence[str]) -> tuple[str, ...]:
-        return tuple(n for name in variables for n in element_names(name, self.shapes[name]))
+        names = (n for name in variables for n in element_names(name, self.shapes[name]))
+        return tuple(name.replace(SLASH, "/") for name in names)  # PyMC refuses a slash
 
     def _worth_reporting(self) -> list[str]:
         derived = [name for name in self.shapes if name not in self.free_variables]

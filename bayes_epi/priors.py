@@ -1,4 +1,7 @@
-"""Priors that name their convention, so that a rate is never read as a scale."""
+"""Priors that name their convention, so that a rate is never read as a scale.
+
+Each `log_density` is up to a constant. Each `draw` gives None if the prior is improper.
+"""
 
 import ast
 import inspect
@@ -6,6 +9,8 @@ import math
 import re
 from collections.abc import Callable, Mapping, Sequence
 from dataclasses import dataclass
+
+import numpy as np
 
 from bayes_epi.errors import InputError
 
@@ -15,6 +20,12 @@ class Flat:
     def __str__(self) -> str:
         return "flat"
 
+    def log_density(self, x: np.ndarray) -> np.ndarray:
+        return np.zeros_like(x)
+
+    def draw(self, rng: np.random.Generator, size: int) -> None:
+        return None
+
 
 @dataclass(frozen=True)
 class Normal:
@@ -23,6 +34,26 @@ class Normal:
 
     def __str__(self) -> str:
         return f"Normal(mean={self.mean:.6g}, sd={self.sd:.6g})"
+
+    def log_density(self, x: np.ndarray) -> np.ndarray:
+        return -(((x - self.mean) / self.sd) ** 2) / 2
+
+    def draw(self, rng: np.random.Generator, size: int) -> np.ndarray:
+        return rng.normal(self.mean, self.sd, size)
+
+
+@dataclass(frozen=True)
+class HalfNormal:
+    sd: float
+
+    def __str__(self) -> str:
+        return f"HalfNormal(sd={self.sd:.6g})"
+
+    def log_density(self, x: np.ndarray) -> np.ndarray:
+        return -((x / self.sd) ** 2) / 2
+
+    def draw(self, rng: np.random.Generator, size: int) -> np.ndarray:
+        return abs(rng.normal(0, self.sd, size))
 
 
 @dataclass(frozen=True)
@@ -46,6 +77,12 @@ class Gamma:
     def __str__(self) -> str:
         return f"Gamma(shape={self.shape:.6g}, rate={self.rate:.6g})"
 
+    def log_density(self, x: np.ndarray) -> np.ndarray:
+        return (self.shape - 1) * np.log(x) - self.rate * x
+
+    def draw(self, rng: np.random.Generator, size: int) -> np.ndarray | None:
+        return rng.gamma(self.shape, 1 / self.rate, size) if self.shape and self.rate else None
+
 
 @dataclass(frozen=True)
 class InverseGamma:
@@ -57,8 +94,30 @@ class InverseGamma:
     def __str__(self) -> str:
         return f"InverseGamma(shape={self.shape:.6g}, scale={self.scale:.6g})"
 
+    def log_density(self, x: np.ndarray) -> np.ndarray:
+        return -(self.shape + 1) * np.log(x) - self.scale / x
 
-type Prior = Flat | Normal | ConjugateNormal | Gamma | InverseGamma
+    def draw(self, rng: np.random.Generator, size: int) -> np.ndarray | None:
+        reciprocals = Gamma(self.shape, self.scale).draw(rng, size)
+        return None if reciprocals is None else 1 / reciprocals.clip(1e-300)
+
+
+@dataclass(frozen=True)
+class Beta:
+    a: float
+    b: float
+
+    def __str__(self) -> str:
+        return f"Beta(a={self.a:.6g}, b={self.b:.6g})"
+
+    def log_density(self, x: np.ndarray) -> np.ndarray:
+        return (self.a - 1) * np.log(x) + (self.b - 1) * np.log1p(-x)
+
+    def draw(self, rng: np.random.Generator, size: int) -> np.ndarray:
+        return rng.beta(self.a, self.b, size)
+
+
+type Prior = Flat | Normal | HalfNormal | ConjugateNormal | Gamma | InverseGamma | Beta
 type PriorChoice = str | Sequence[str] | Mapping[str, Prior | str] | None
 
 
@@ -78,6 +137,10 @@ def normal(
     return Normal(_finite("mean", mean), _positive(convention, value) ** power)
 
 
+def half_normal(*, sd: float) -> HalfNormal:
+    return HalfNormal(_positive("sd", sd))
+
+
 def conjugate_normal(mean: float, *, observations: float) -> ConjugateNormal:
     return ConjugateNormal(_finite("mean", mean), _positive("observations", observations))
 
@@ -92,22 +155,55 @@ def inverse_gamma(shape: float, *, scale: float) -> InverseGamma:
     return InverseGamma(_not_negative("shape", shape), _not_negative("scale", scale))
 
 
-FAMILIES: dict[type, Callable[..., Prior]] = {
-    Flat: flat,
-    Normal: normal,
-    ConjugateNormal: conjugate_normal,
-    Gamma: gamma,
-    InverseGamma: inverse_gamma,
+def beta(a: float, b: float) -> Beta:
+    return Beta(_positive("a", a), _positive("b", b))
+
+
+def between(low: float, high: float) -> Beta:
+    """The beta prior that puts 2.5% below `low` and 2.5% above `high`.
+
+    A range that reaches 0 or 1 puts all 5% beyond its other end.
+    """
+    from scipy import optimize, special
+
+    if not 0 <= low < high <= 1:
+        raise InputError(
+            f"A plausible range is two proportions, the lower first, as in between(0.7, 0.9); "
+            f"not between({low}, {high})."
+        )
+    if low == 0 or high == 1:
+        a = math.log(0.05) / math.log(low) if low else 1.0
+        b = math.log(0.05) / math.log1p(-high) if high < 1 else 1.0
+        return Beta(a, b) if min(a, b) >= 1 else Beta(1, 1)
+
+    def b_for(a: float) -> float:
+        return float(special.btdtrib(a, 0.025, low))
+
+    def excess(log_a: float) -> float:
+        return special.betainc(math.exp(log_a), b_for(math.exp(log_a)), high) - 0.975
+
+    a = math.exp(optimize.brentq(excess, -3, 25))
+    return Beta(a, b_for(a))
+
+
+FAMILIES: dict[type, tuple[Callable[..., Prior], ...]] = {
+    Flat: (flat,),
+    Normal: (normal,),
+    HalfNormal: (half_normal,),
+    ConjugateNormal: (conjugate_normal,),
+    Gamma: (gamma,),
+    InverseGamma: (inverse_gamma,),
+    Beta: (beta, between),
 }
 
 
 def parse(text: str) -> Prior:
     """Read "gamma(2, rate=0.5)". The text is parsed, never evaluated."""
     name, _, rest = text.strip().partition("(")
-    by_name = {_plain(make.__name__): make for make in FAMILIES.values()}
+    by_name = {_plain(make.__name__): make for makes in FAMILIES.values() for make in makes}
     make = by_name.get(_plain(name))
     if make is None:
-        usages = "; ".join(map(_usage, FAMILIES.values()))
+        usages = "; ".join(map(_usage, by_name.values()))
         raise InputError(f"{text!r} is not a prior. Write one of: {usages}.")
     try:
         call = ast.parse(f"prior({rest or ')'}", mode="eval").body
@@ -126,8 +222,12 @@ def choose(
     defaults: Mapping[str, Prior],
     allowed: Mapping[str, tuple[type, ...]],
     presets: Mapping[str, Mapping[str, Prior]],
+    aliases: Mapping[str, Sequence[str]],
 ) -> dict[str, Prior]:
-    """The defaults, overridden in order by named sets and by "parameter=prior" entries."""
+    """The defaults, overridden in order by named sets and by "parameter=prior" entries.
+
+    An alias stands for one or more parameters.
+    """
     chosen = dict(defaults)
     for entry in _entries(choice):
         if isinstance(entry, str):
@@ -140,13 +240,17 @@ def choose(
                 )
             chosen.update(by_name[_plain(entry)])
             continue
-        name, prior = entry
-        if name not in allowed:
-            raise InputError(f"No prior can be set on {name!r}. Choose from {', '.join(allowed)}.")
-        chosen[name] = parse(prior) if isinstance(prior, str) else prior
-        if not isinstance(chosen[name], allowed[name]):
-            usages = " or ".join(_usage(FAMILIES[family]) for family in allowed[name])
-            raise InputError(f"The prior on {name} must be {usages}, not {chosen[name]}.")
+        given, prior = entry
+        for name in aliases.get(given, [given]):
+            if name not in allowed:
+                known = ", ".join(dict.fromkeys([*allowed, *aliases]))
+                raise InputError(f"No prior can be set on {name!r}. Choose from {known}.")
+            chosen[name] = parse(prior) if isinstance(prior, str) else prior
+            if not isinstance(chosen[name], allowed[name]):
+                usages = [_usage(make) for family in allowed[name] for make in FAMILIES[family]]
+                raise InputError(
+                    f"The prior on {name} must be {' or '.join(usages)}, not {chosen[name]}."
+                )
     return chosen
 
 

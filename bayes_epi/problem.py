@@ -1,21 +1,29 @@
 """A posterior, in each of the forms that the samplers and the report need."""
 
 from abc import ABC, abstractmethod
-from collections.abc import Mapping
+from collections.abc import Mapping, Sequence
 from dataclasses import dataclass
 from functools import cached_property
-from typing import TYPE_CHECKING, Any, Literal
+from typing import TYPE_CHECKING, Any
 
 import numpy as np
 
+from bayes_epi.bugs import Program
+from bayes_epi.catalogue import REFERENCE
 from bayes_epi.draws import Draws
-from bayes_epi.result import Answer, Description, Predictive
+from bayes_epi.errors import InputError, NotApplicable
+from bayes_epi.result import Answer, AnswerKind, Description, Predictive
 from bayes_epi.target import Target
 
 if TYPE_CHECKING:
     import pymc as pm
 
     from bayes_epi.compiled import CompiledModel
+
+MOST_PARAMETERS = 2_000
+MOST_DERIVED = 1_000  # elements of deterministics, which may have one for every row of data
+
+type At = Mapping[str, Sequence[Any]]  # the values of each covariate at which to predict
 
 
 @dataclass(frozen=True, eq=False)
@@ -24,26 +32,33 @@ class Quantity:
 
     label: str
     values: np.ndarray
-    kind: Literal["estimate", "probability", "count"] = "estimate"
+    kind: AnswerKind = "estimate"
+    observed: float = np.nan  # its counterpart in the data, if it has one
 
 
 class Problem(ABC):
     name: str
+    engine = REFERENCE  # what samples the reference
     # The PyMC variables to report. None means all of them.
     variables: tuple[str, ...] | None = None
     # Roughly the nanoseconds that one density takes. Runs are sized by this and not by the
     # clock, so that a seed gives one result on any machine.
     cost: float = 50.0
+    derived: Mapping[str, str] = {}  # expressions to report, by label
+    unsuitable: Mapping[str, str] = {}  # samplers that run only when asked for, with the reason
 
     @abstractmethod
     def describe(self) -> Description: ...
 
-    @abstractmethod
-    def pymc_model(self) -> "pm.Model": ...
+    def pymc_model(self) -> "pm.Model":
+        raise InputError(f"{self.name} has no PyMC model.")
 
-    @abstractmethod
     def target(self) -> Target:
         """The posterior for the hand-written samplers, in coordinates that suit them."""
+        raise NotApplicable("only JAGS can read a BUGS model")
+
+    def bugs(self) -> Program:
+        raise NotApplicable("this model has no BUGS text")
 
     @abstractmethod
     def fingerprint(self) -> str | None:
@@ -60,14 +75,14 @@ class Problem(ABC):
         return CompiledModel(self.reference_model(), self.variables)
 
     @property
+    @abstractmethod
     def names(self) -> tuple[str, ...]:
         """Every reported scalar."""
-        return self.compiled.names
 
     @property
+    @abstractmethod
     def free_names(self) -> tuple[str, ...]:
         """Those that are not worked out from the others."""
-        return self.compiled.free_names
 
     def labels(self) -> dict[str, str]:
         """Other names for vector elements: theta[Choate] for theta[0]."""
@@ -78,32 +93,37 @@ class Problem(ABC):
         return self.target()
 
     def log_density(self, draws: Draws) -> np.ndarray | None:
-        """At each draw, up to a constant. None if the draws lack a parameter."""
-        target = self.natural_target()
-        if not set(target.names) <= set(draws.names):
-            return None
-        return target.log_density_at(draws.select(target.names).values)
+        """At each draw, up to a constant. None if it is unknown, or the draws lack a parameter."""
+        return None
 
     def log_terms(self, draws: Draws) -> dict[str, np.ndarray]:
-        """Each variable's log prior, and under "" the log likelihood. Empty if draws lack one."""
-        if (positions := self.compiled.positions(draws)) is None:
-            return {}
-        keys = *self.compiled.free_variables, ""
-        return dict(zip(keys, self.compiled.log_terms(positions), strict=True))
+        """Its parts: each variable's log prior, and under "" the log likelihood."""
+        return {}
+
+    def log_priors(self, draws: Draws) -> dict[str, np.ndarray] | None:
+        """Only those priors that were chosen, as opposed to a hierarchy's. None if unknown."""
+        return None
 
     def supports(self) -> dict[str, tuple[float, float]]:
         """The bounds of each scalar that has any."""
-        return self.compiled.supports
+        return {}
 
     def prior_draws(self, name: str) -> np.ndarray | None:
-        """None if the prior is improper."""
-        return self.compiled.prior_draws(name)
+        """None if the prior is improper or unknown."""
+        return None
 
     def closed_forms(self) -> dict[str, Any]:
         """The marginal posteriors that are known exactly, as SciPy distributions."""
         return {}
 
     def quantities(self, draws: Draws, rng: np.random.Generator) -> list[Quantity]:
+        return []
+
+    def predictions(self, draws: Draws, at: At, rng: np.random.Generator) -> list[Quantity]:
+        raise InputError("This model has no covariates to predict at. Try --derive.")
+
+    def forest(self, draws: Draws) -> list[Quantity]:
+        """Each study's own ratio."""
         return []
 
     def headline(self, answers: Mapping[str, Answer]) -> str:

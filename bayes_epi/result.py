@@ -12,7 +12,9 @@ from bayes_epi.draws import Draws
 if TYPE_CHECKING:
     import pandas as pd
 
-type Verdict = Literal["agree", "disagree", "inconclusive"]
+# The last two are for a BUGS model run alone, where there is nothing to agree with.
+type Verdict = Literal["agree", "disagree", "inconclusive", "converged", "unconverged"]
+type AnswerKind = Literal["estimate", "ratio", "probability", "count"]
 type Confidence = Literal["likely", "possible"]
 type Summary = dict[str, dict[str, float]]  # parameter, then statistic
 
@@ -35,6 +37,7 @@ class Description:
     rows: int = 0
     first_rows: dict[str, list[str]] = field(default_factory=dict)
     notes: list[str] = field(default_factory=list)
+    bugs: str = ""
 
 
 @dataclass(frozen=True)
@@ -42,13 +45,15 @@ class Answer:
     """A posterior quantity that the user came for."""
 
     label: str
-    kind: Literal["estimate", "probability", "count"]
+    kind: AnswerKind
     mean: float
     sd: float
     q025: float
     q50: float
     q975: float
     mcse_mean: float
+    above_one: float = np.nan  # for a ratio, the probability of that
+    observed: float = np.nan  # its counterpart in the data, if it has one
 
 
 @dataclass(frozen=True, eq=False)
@@ -139,7 +144,11 @@ class Result:
     headline: str = ""
     answers: list[Answer] = field(default_factory=list)
     caveats: list[str] = field(default_factory=list)
+    forest: list[Answer] = field(default_factory=list)
     predictive: Predictive | None = None
+    fit_check: str = ""
+    prior_check: str = ""
+    sensitivity: Summary = field(default_factory=dict)  # to the "prior" and the "likelihood"
 
     @property
     def compared(self) -> list[Fit]:
@@ -157,7 +166,20 @@ class Result:
         index = pd.MultiIndex.from_tuples(rows, names=["sampler", "parameter"])
         return pd.DataFrame(list(rows.values()), index=index)
 
-    # These four hand over to the layers that render and store, which load only when called.
+    def answer(self, label: str) -> Answer:
+        """One of `answers`: the model's own, a derived quantity or a prediction."""
+        by_label = {answer.label: answer for answer in self.answers}
+        if label not in by_label:
+            raise KeyError(f"{label!r} is not among {', '.join(map(repr, by_label))}")
+        return by_label[label]
+
+    # The rest hand over to the layers that render and store, which load only when called.
+
+    def methods(self) -> str:
+        """A paragraph for a paper."""
+        from bayes_epi.report.methods import methods
+
+        return methods(self)
 
     def report(self, path: str | Path = "report.html") -> Path:
         """Write the report, as one HTML file that needs nothing else."""

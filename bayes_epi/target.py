@@ -35,7 +35,8 @@ helper = register_jitable(forceinline=True, **_LEAN)
 
 def kernel(*arguments: types.Type, lean: bool = False) -> Callable[[Callable], Callable]:
     """Compile a sampling loop. It releases the GIL, so that chains run side by side."""
-    return njit(arguments, cache=True, nogil=True, **_LEAN | {"_nrt": not lean})
+    options: dict[str, Any] = _LEAN | {"_nrt": not lean}
+    return njit(arguments, cache=True, nogil=True, **options)
 
 
 @dataclass(frozen=True, eq=False)

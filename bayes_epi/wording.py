@@ -25,6 +25,8 @@ def count(value: float) -> str:
 
 def percent(probability: float) -> str:
     """Draws cannot show that a probability is exactly 0 or 1."""
+    if not math.isfinite(probability):
+        return "–"
     if probability > 0.999:
         return "over 99.9%"
     return "under 0.1%" if probability < 0.001 else f"{probability:.1%}"

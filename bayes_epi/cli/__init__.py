@@ -13,7 +13,7 @@ from bayes_epi.catalogue import EXAMPLES, MODELS, REFERENCE, SAMPLERS
 from bayes_epi.cli.arguments import parser
 from bayes_epi.errors import InputError
 
-EXIT_STATUS = {"agree": 0, "disagree": 1, "inconclusive": 3}
+EXIT_STATUS = {"agree": 0, "disagree": 1, "inconclusive": 3, "converged": 0, "unconverged": 3}
 BAD_INPUT, INTERNAL_ERROR, INTERRUPTED = 2, 4, 130
 
 

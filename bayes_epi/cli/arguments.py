@@ -5,7 +5,7 @@ import re
 
 from bayes_epi.catalogue import DEFAULT_CHAINS, DEFAULT_SEED, DEFAULT_TOLERANCE, SAMPLERS
 
-MODEL_HELP = "an example, a model with --data, or path/to/file.py:function"
+MODEL_HELP = "an example, a model with --data, path/to/file.py:function or model.bug"
 EXIT_HELP = "exit status: 0 agree, 1 disagree, 2 bad input, 3 inconclusive, 4 internal error"
 
 
@@ -40,7 +40,7 @@ def parser() -> argparse.ArgumentParser:
         "source",
         nargs="+",
         metavar="DRAWS",
-        help="CSV, CODA, CmdStan, netCDF, .npy, .npz or .rds files, or sampler.py:function",
+        help="CSV, CODA, CmdStan, netCDF, NumPy or .rds files, sampler.py:function or model.bug",
     )
     check.add_argument("--model", required=True, metavar="MODEL", help=MODEL_HELP)
     _model_options(check)
@@ -52,7 +52,9 @@ def parser() -> argparse.ArgumentParser:
 
 def _model_options(command: argparse.ArgumentParser) -> None:
     group = command.add_argument_group("data and priors")
-    group.add_argument("--data", metavar="FILE", help="a CSV, TSV or Excel file")
+    group.add_argument(
+        "--data", metavar="FILE", help="a CSV, TSV or Excel file; for BUGS, also JSON or R's dump"
+    )
     group.add_argument(
         "--column",
         action="append",
@@ -65,6 +67,34 @@ def _model_options(command: argparse.ArgumentParser) -> None:
         action="append",
         metavar="PRIOR",
         help="a named set such as conjugate, or 'mu=normal(50, sd=10)' (repeatable)",
+    )
+    group.add_argument(
+        "--formula", metavar="TEXT", help="for regression: 'cases ~ smoker + C(age)'"
+    )
+    group.add_argument(
+        "--family",
+        metavar="NAME",
+        help="for regression: normal, binomial, poisson or negative-binomial",
+    )
+    group.add_argument(
+        "--monitor", type=_names, metavar="A,B", help="for BUGS: the nodes to record"
+    )
+    group.add_argument("--inits", metavar="FILE", help="for BUGS: starting values")
+
+    group = command.add_argument_group("questions")
+    group.add_argument(
+        "--derive",
+        action="append",
+        type=_derivation,
+        metavar="[NAME=]EXPRESSION",
+        help="also report 'ED50=-Intercept/dose', or the probability of 'beta<0' (repeatable)",
+    )
+    group.add_argument(
+        "--predict",
+        action="append",
+        type=_assignment,
+        metavar="COVARIATE=A,B",
+        help="predict at these values, such as miles=2,4,6 (repeatable)",
     )
 
 
@@ -112,6 +142,12 @@ def _assignment(text: str) -> tuple[str, str]:
     if not (name.strip() and value.strip()):
         raise argparse.ArgumentTypeError(f"write {text!r} as NAME=VALUE")
     return name.strip(), value.strip()
+
+
+def _derivation(text: str) -> tuple[str, str]:
+    """The = of <=, >=, == or != names nothing."""
+    named = re.fullmatch(r"([^<>=!]+)=(?!=)(.+)", text, re.DOTALL)
+    return (named[1].strip(), named[2].strip()) if named else (text.strip(), text.strip())
 
 
 def _names(text: str) -> list[str]:

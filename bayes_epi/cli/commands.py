@@ -18,8 +18,9 @@ from bayes_epi.result import Result, worst_verdict
 
 log = logging.getLogger(__name__)
 
+PASSED_ON = ("data", "prior", "formula", "family", "monitor", "inits")
 # Results that differ in any of these get different folders by default.
-DEFINING = ("column", "prior", "grid_limits")
+DEFINING = (*PASSED_ON[1:], "column", "grid_limits", "derive", "predict")
 
 
 def run(options: Namespace, report: Reporter) -> str:
@@ -87,10 +88,14 @@ def _run_all(options: Namespace, report: Reporter) -> str:
 
 
 def _shared(options: Namespace) -> dict[str, Any]:
+    predict: dict[str, list[str]] = {}
+    for name, values in options.predict or ():
+        predict.setdefault(name, []).extend(value.strip() for value in values.split(","))
     return {
-        "data": options.data,
+        **{name: getattr(options, name) for name in PASSED_ON},
         "columns": dict(options.column or ()),
-        "prior": options.prior,
+        "derive": dict(options.derive or ()),
+        "predict": predict,
         "chains": options.chains,
         "seed": options.seed,
         "tolerance": options.tolerance,

@@ -2,7 +2,7 @@
 
 import numpy as np
 from arviz_stats.base.array import BaseArray
-from scipy.special import ndtri
+from scipy.special import ndtri, softmax
 
 from bayes_epi.cores import in_parallel
 from bayes_epi.draws import Draws
@@ -11,6 +11,7 @@ from bayes_epi.result import Summary
 FEWEST_PER_CHAIN = 8
 STATISTICS = ("mean", "sd", "q025", "q50", "q975", "r_hat", "ess_bulk", "ess_tail", "mcse_mean")
 BATCHES = 2_048
+POWERS = (0.99, 1.01)  # those of az.psense
 
 
 class _Statistics(BaseArray):
@@ -85,6 +86,16 @@ def rough_ess(draws: Draws) -> float:
     if min(draws.lengths) < FEWEST_PER_CHAIN or not np.isfinite(draws.values).all():
         return 1.0
     return float(min(draws.size, *map(ess, draws.values)))
+
+
+def power_scaling(draws: Draws, log_component: np.ndarray) -> dict[str, float]:
+    """How far each parameter moves when the prior, or the likelihood, is raised to a power."""
+    centred = log_component - log_component.mean()
+    lower, upper = (softmax(array_stats.power_scale_lw(centred, alpha))[None] for alpha in POWERS)
+    return {
+        name: float(array_stats.power_scale_sense(series[None], lower, upper, *POWERS))
+        for name, series in zip(draws.names, draws.values, strict=True)
+    }
 
 
 def worst(summary: Summary, statistic: str) -> tuple[str, float]:

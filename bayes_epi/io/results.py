@@ -29,6 +29,7 @@ from bayes_epi.result import (
 
 FORMAT_VERSION = 1
 MANIFEST = "result.json"
+ANSWER_LISTS = ("answers", "forest")
 
 # Gives the report's files by name. Called after the draws are written, so it can work meanwhile.
 type Documents = Callable[[], Mapping[str, str]]
@@ -112,7 +113,9 @@ def load(path: str | Path) -> Result:
                 fits[name] = _fit(name, entry, tree, file)
                 predictive = predictive or _predictive(tree)
         record["description"] = Description(**record["description"])
-        record["answers"] = [Answer(**_with_nan(answer)) for answer in record["answers"]]
+        for key in ANSWER_LISTS:
+            record[key] = [Answer(**_with_nan(answer)) for answer in record[key]]
+        record["sensitivity"] = {n: _with_nan(row) for n, row in record["sensitivity"].items()}
         return Result(**record, fits=fits, predictive=predictive)
     except InputError:
         raise
@@ -131,7 +134,7 @@ def _shallow(instance: Any, without: set[str]) -> dict[str, Any]:
 def _record(result: Result) -> dict[str, Any]:
     record = {"format_version": FORMAT_VERSION, **_shallow(result, without={"fits", "predictive"})}
     record["description"] = asdict(result.description)
-    record["answers"] = list(map(asdict, result.answers))
+    record |= {key: list(map(asdict, getattr(result, key))) for key in ANSWER_LISTS}
     record["fits"] = {name: _fit_record(fit) for name, fit in result.fits.items()}
     return record
 

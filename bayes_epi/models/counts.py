@@ -1,13 +1,23 @@
-"""Checks that every model of counts needs."""
+"""What the models of counts and proportions share."""
 
 import numpy as np
+import pandas as pd
 from scipy.special import chdtrc
 
 from bayes_epi.table import Role, Table
+from bayes_epi.target import helper
 
 COUNT = Role("count", aliases=("counts", "cases", "events", "deaths", "accidents", "y"))
 EXPOSURE = Role("exposure", required=False, aliases=("person_years", "person_time"))
 LARGEST_COUNT = 1e11  # beyond this, rounding swamps differences in the log likelihood
+YES = ("1", "yes", "y", "true", "t", "positive", "pos", "+", "detected", "reactive")
+NO = ("0", "no", "n", "false", "f", "negative", "neg", "-", "−", "not detected", "non-reactive")
+
+
+@helper
+def softplus(x: float) -> float:
+    """log(1 + exp(x)), without overflow."""
+    return max(x, 0.0) + np.log1p(np.exp(-abs(x)))
 
 
 def whole_counts(table: Table, role: str) -> np.ndarray:
@@ -23,13 +33,23 @@ def whole_counts(table: Table, role: str) -> np.ndarray:
     return counts
 
 
-def exposures(table: Table) -> np.ndarray:
-    if "exposure" not in table:
+def yes_or_no(table: Table, role: str, hint: str = "") -> np.ndarray:
+    column = table[role]
+    if column.dtype == float:
+        yes, no = column == 1, column == 0
+    else:
+        words = pd.Series(column).str.lower()
+        yes, no = words.isin(YES).to_numpy(), words.isin(NO).to_numpy()
+    complaint = f"is not an outcome. Write 1 or 0, yes or no, or positive or negative. {hint}"
+    table.require(role, yes | no, complaint.strip())
+    return yes.astype(float)
+
+
+def exposures(table: Table, role: str = "exposure") -> np.ndarray:
+    if role not in table:
         return np.ones(len(table))
-    table.require(
-        "exposure", table["exposure"] > 0, "is not above 0. Correct it, or remove the row."
-    )
-    return table["exposure"]
+    table.require(role, table[role] > 0, "is not above 0. Correct it, or remove the row.")
+    return table[role]
 
 
 def overdispersion(
@@ -49,3 +69,8 @@ def overdispersion(
         f"The counts are overdispersed: they vary {ratio:,.1f} times as much as the model allows, "
         f"so the intervals are too narrow, by a factor of about {np.sqrt(ratio):,.1f}."
     ]
+
+
+def poisson_draws(means: np.ndarray, rng: np.random.Generator) -> np.ndarray:
+    """NumPy refuses a mean near 2**63, which a far-off prediction can reach."""
+    return np.where(means < 1e15, rng.poisson(np.minimum(means, 1e15)), means)

@@ -2,19 +2,23 @@
 
 import hashlib
 from abc import abstractmethod
-from collections.abc import Mapping
+from collections.abc import Mapping, Sequence
+from functools import cached_property
 from typing import TYPE_CHECKING, Any, ClassVar
 
 import numpy as np
+import pandas as pd
 
-from bayes_epi import priors
-from bayes_epi.draws import Draws
-from bayes_epi.errors import InputError
+from bayes_epi import bugs, priors
+from bayes_epi.draws import Draws, split_name
+from bayes_epi.errors import InputError, NotApplicable
+from bayes_epi.io.tables import read_table
 from bayes_epi.priors import Prior, PriorChoice
-from bayes_epi.problem import Problem
+from bayes_epi.problem import At, Problem
 from bayes_epi.result import Answer, Description
 from bayes_epi.table import Role, Table
-from bayes_epi.wording import count, number
+from bayes_epi.target import Target
+from bayes_epi.wording import count, listed, number
 
 if TYPE_CHECKING:
     import pymc as pm
@@ -23,6 +27,8 @@ ROWS_SHOWN = 100
 ROWS_SIMULATED = 500
 REPLICATES = 1_000
 ROWS_BEFORE_SUMMARISING = 200
+MOST_ROWS_FOR_JAGS = 20_000
+PRIOR_DRAWS = 4_000
 
 
 class DataModel(Problem):
@@ -35,6 +41,7 @@ class DataModel(Problem):
     option_names: ClassVar[tuple[str, ...]] = ()
     fewest_rows: ClassVar[int] = 1
     prior_families: Mapping[str, tuple[type, ...]]
+    prior_aliases: dict[str, Sequence[str]] = {}
 
     def __init__(
         self,
@@ -55,12 +62,14 @@ class DataModel(Problem):
         self.take_data()
         chosen = {**self.default_priors(), **(defaults or {})}
         sets = {**self.presets(chosen), **(presets or {})}
-        self.priors: dict[str, Any] = priors.choose(prior, chosen, self.prior_families, sets)
+        self.priors: dict[str, Any] = priors.choose(
+            prior, chosen, self.prior_families, sets, self.prior_aliases
+        )
         self.require_proper()
 
     @classmethod
-    def roles_for(cls, options: Mapping[str, str]) -> tuple[Role, ...]:
-        return cls.roles
+    def read(cls, data: Any, columns: Mapping[str, str], options: Mapping[str, str]) -> Table:
+        return read_table(data, cls.roles, columns)
 
     @abstractmethod
     def take_data(self) -> None:
@@ -84,16 +93,62 @@ class DataModel(Problem):
         """The same posterior from sufficient statistics, if the model has any."""
         return self.pymc_model()
 
+    def bugs_lines(self) -> tuple[list[str], dict[str, Any], dict[str, float]]:
+        """The model's relations in BUGS, its data and its starts. Empty if it has none."""
+        return [], {}, {}
+
+    def bugs(self) -> bugs.Program:
+        lines, data, starts = self.bugs_lines()
+        if not lines:
+            return super().bugs()
+        if len(self.table) > MOST_ROWS_FOR_JAGS:
+            raise NotApplicable(f"it visits every row, so the limit is {MOST_ROWS_FOR_JAGS:,} rows")
+        cost = bugs.NODE_COST * (20 + 2 * len(self.table))
+        data |= {"N": len(self.table)}
+        return bugs.Program(_model_block(lines), data, self.names, starts, cost=cost)
+
+    @cached_property
+    def _natural(self) -> Target:
+        return self.natural_target()
+
     @property
     def names(self) -> tuple[str, ...]:
-        return self.natural_target().names
+        return self.free_names
 
     @property
     def free_names(self) -> tuple[str, ...]:
-        return self.names
+        return self._natural.names
+
+    def log_density(self, draws: Draws) -> np.ndarray | None:
+        if not set(self.free_names) <= set(draws.names):
+            return None
+        return self._natural.log_density_at(draws.select(self.free_names).values)
+
+    def log_priors(self, draws: Draws) -> dict[str, np.ndarray]:
+        terms: dict[str, Any] = {}
+        for name in self.free_names:
+            variable = split_name(name)[0]
+            if prior := self._prior_on(name):
+                terms[variable] = terms.get(variable, 0) + prior.log_density(draws.flat(name))
+        return terms
+
+    def log_terms(self, draws: Draws) -> dict[str, np.ndarray]:
+        if (total := self.log_density(draws)) is None:
+            return {}
+        with np.errstate(all="ignore"):
+            terms = self.log_priors(draws)
+            terms[""] = total - sum(terms.values())
+        return {key: np.where(np.isfinite(total), term, -np.inf) for key, term in terms.items()}
+
+    def prior_draws(self, name: str) -> np.ndarray | None:
+        draw = getattr(self._prior_on(name), "draw", None)
+        return draw and draw(np.random.default_rng(0), PRIOR_DRAWS)
+
+    def _prior_on(self, name: str) -> Any:
+        return self.priors.get(name) or self.priors.get(split_name(name)[0])
 
     def supports(self) -> dict[str, tuple[float, float]]:
-        target = self.natural_target()
+        target = self._natural
         ends = zip(target.names, target.lower, target.upper, strict=True)
         return {name: (low, high) for name, low, high in ends if name in target.bounds}
 
@@ -112,6 +167,7 @@ class DataModel(Problem):
         return Description(
             *(self.title, likelihood, lines, meanings),
             *(table.source, len(table), first_rows, list(table.notes)),
+            bugs=_model_block(self.bugs_lines()[0]),
         )
 
     def fingerprint(self) -> str:
@@ -124,14 +180,39 @@ class DataModel(Problem):
     def for_simulation(self, draws: Draws) -> tuple[dict[str, np.ndarray], np.ndarray]:
         """Some draws, as columns that broadcast over rows, and evenly spread rows to simulate."""
         some = draws.thinned(REPLICATES)
-        rows = np.linspace(0, len(self.table) - 1, min(len(self.table), ROWS_SIMULATED))
-        return dict(zip(some.names, some.values[:, :, None], strict=True)), rows.round().astype(int)
+        size = min(len(self.table), ROWS_SIMULATED)
+        rows = ((np.arange(size) + 0.5) * len(self.table) / size).astype(int)
+        return dict(zip(some.names, some.values[:, :, None], strict=True)), rows
 
 
-def interval(answer: Answer) -> str:
+def _model_block(lines: list[str]) -> str:
+    return "".join(["model {\n", *(f"  {line}\n" for line in lines), "}\n"]) if lines else ""
+
+
+def interval(answer: Answer, percent: bool = False) -> str:
     """The median and its interval: "51.2 (median; 95% interval 50.8 to 51.5)"."""
     if answer.kind == "count":
         return f"{count(answer.q025)} to {count(answer.q975)}"
     width = min(answer.q975 - answer.q025, 10 * abs(answer.q50) or np.inf) * 2.5
-    middle, low, high = (number(v, width) for v in (answer.q50, answer.q025, answer.q975))
+    factor, sign = (100, "%") if percent else (1, "")
+    figures = answer.q50, answer.q025, answer.q975
+    middle, low, high = (number(factor * value, factor * width) + sign for value in figures)
     return f"{middle} (median; 95% interval {low} to {high})"
+
+
+def numbers_at(at: At, headers: Mapping[str, str]) -> dict[str, list[float]]:
+    """The values to predict at, by role. Each may be given under its role or its header."""
+    roles = {name.lower(): role for role, header in headers.items() for name in (role, header)}
+    found = {}
+    for name, values in at.items():
+        if name.lower() not in roles:
+            raise InputError(f"Cannot predict at {name!r}. Use {' or '.join(headers.values())}.")
+        role = roles[name.lower()]
+        numbers = pd.to_numeric(pd.Series(values), errors="coerce").astype(float)
+        if not np.isfinite(numbers).all() or (role == "exposure" and (numbers <= 0).any()):
+            kind = "numbers above 0" if role == "exposure" else "numbers"
+            raise InputError(
+                f"To predict, give {name} as {kind}, not {listed([*map(str, values)])}."
+            )
+        found[role] = numbers.tolist()
+    return found

@@ -12,6 +12,7 @@ import numpy as np
 
 from bayes_epi.draws import Draws
 from bayes_epi.errors import InputError
+from bayes_epi.models import bugs_priors
 from bayes_epi.models.data_model import DataModel, interval
 from bayes_epi.priors import Gamma, Prior
 from bayes_epi.problem import Quantity
@@ -112,6 +113,12 @@ class GammaModel(DataModel):
 
         start = self.natural_target().start
         return [positive(name, self.priors[name], start[name]) for name in ("shape", "scale")]
+
+    def bugs_lines(self) -> tuple[list[str], dict[str, Any], dict[str, float]]:
+        start = dict(self.natural_target().start)
+        lines = ["for (i in 1:N) { y[i] ~ dgamma(shape, 1 / scale) }  # a rate, not a scale"]
+        lines += [bugs_priors.positive(name, self.priors[name], start[name]) for name in start]
+        return lines, {"y": self.y}, start
 
     def _data(self) -> np.ndarray:
         on_shape, on_scale = self.priors["shape"], self.priors["scale"]

@@ -10,7 +10,7 @@ from typing import Any
 from bayes_epi import priors
 from bayes_epi.catalogue import EXAMPLES, MODELS, data_file
 from bayes_epi.errors import InputError
-from bayes_epi.io.tables import read_table
+from bayes_epi.models.bugs_model import BugsModel, is_bugs_file
 from bayes_epi.models.data_model import DataModel
 from bayes_epi.models.user_code import load_function, names_a_function
 from bayes_epi.priors import PriorChoice
@@ -23,9 +23,11 @@ def define(
     *,
     columns: Mapping[str, str] | None = None,
     prior: PriorChoice = None,
-    **options: str | None,
+    **options: Any,
 ) -> Problem:
-    """`model` is an example, a model's name with `data`, "file.py:function" or a PyMC model."""
+    """`model` is an example, a model's name with `data`, "file.py:function", a PyMC model
+    or a BUGS file. A regression takes `formula` and `family`; a BUGS file, `monitor` and `inits`.
+    """
     given = {name: value for name, value in options.items() if value is not None}
     name = str(model).lower().replace("_", "-") if isinstance(model, str) else None
     if name in EXAMPLES:
@@ -39,9 +41,13 @@ def define(
         if data is None:
             raise InputError(f"The model {name} needs your data: add --data FILE.")
         kind = _model_class(name, given)
-        table = read_table(data, kind.roles_for(given), columns)
+        table = kind.read(data, columns or {}, given)
         title = f"The {name} model, fitted to {Path(table.source).name}"
         return kind(name, title, table, given, prior)
+    if is_bugs_file(model):
+        if columns or prior or given.keys() - {"monitor", "inits"}:
+            raise InputError("A BUGS model takes only --data, --monitor and --inits.")
+        return BugsModel(Path(model), data, **given)
     if isinstance(model, str | Path) and not names_a_function(str(model)):
         near = difflib.get_close_matches(str(model), [*EXAMPLES, *MODELS], n=1)
         hint = f"Did you mean {near[0]}?" if near else "`bayes-epi list` shows them."
@@ -63,12 +69,14 @@ def _example(name: str, prior: PriorChoice, given: Mapping[str, str]) -> Problem
     example = EXAMPLES[name]
     options = {**example.options, **given}
     kind = _model_class(example.model, options)
-    table = read_table(data_file(example.file), kind.roles_for(options), example.columns)
+    table = kind.read(data_file(example.file), example.columns, options)
     columns = {role: column[: example.rows] for role, column in table.columns.items()}
     table = replace(table, source=example.file, columns=columns, rows=table.rows[: example.rows])
     defaults = _parsed(example.prior)
     presets = {key: defaults | _parsed(preset) for key, preset in example.presets.items()}
-    return kind(name, example.title, table, options, prior, defaults, presets)
+    problem = kind(name, example.title, table, options, prior, defaults, presets)
+    problem.derived = {} if "formula" in given else example.derive
+    return problem
 
 
 def _parsed(texts: Mapping[str, str]) -> dict[str, priors.Prior]:

@@ -8,6 +8,7 @@ from scipy import stats
 
 from bayes_epi.draws import Draws
 from bayes_epi.errors import InputError
+from bayes_epi.models import bugs_priors
 from bayes_epi.models.data_model import DataModel, interval
 from bayes_epi.priors import ConjugateNormal, Flat, InverseGamma, Normal, Prior
 from bayes_epi.problem import Quantity
@@ -157,6 +158,27 @@ class NormalModel(DataModel):
             sd = (sigma2 / prior.observations) ** 0.5
             return pm.Normal("mu", mu=prior.mean, sigma=sd, initval=start["mu"]), sigma2
         return pymc_priors.real("mu", prior, start["mu"]), sigma2
+
+    def bugs_lines(self) -> tuple[list[str], dict[str, Any], dict[str, float]]:
+        (mu, sigma2), prior = self.target().point, self.priors["mu"]
+        if isinstance(prior, ConjugateNormal):
+            on_mu = f"mu ~ dnorm({prior.mean:.12g}, {prior.observations:.12g} * tau)"
+        else:
+            on_mu = bugs_priors.real("mu", prior, mu, sigma2**0.5)
+        lines = [
+            "for (i in 1:N) { y[i] ~ dnorm(mu, tau) }",
+            on_mu,
+            bugs_priors.positive("tau", self.priors["sigma2"], 1 / sigma2),
+            "sigma2 <- 1 / tau",
+        ]
+        return lines, {"y": self.y}, {"mu": mu, "tau": 1 / sigma2}
+
+    def log_priors(self, draws: Draws) -> dict[str, np.ndarray]:
+        if not isinstance(prior := self.priors["mu"], ConjugateNormal):
+            return super().log_priors(draws)
+        mu, sigma2 = draws.flat("mu"), draws.flat("sigma2")
+        on_mu = -(prior.observations * (mu - prior.mean) ** 2 / sigma2 + np.log(sigma2)) / 2
+        return {"mu": on_mu, "sigma2": self.priors["sigma2"].log_density(sigma2)}
 
     def _data(self) -> np.ndarray:
         on_mu, on_sigma2 = self.priors["mu"], self.priors["sigma2"]

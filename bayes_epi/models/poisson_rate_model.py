@@ -8,10 +8,18 @@ from scipy import stats
 
 from bayes_epi.draws import Draws
 from bayes_epi.errors import InputError
-from bayes_epi.models.counts import COUNT, EXPOSURE, exposures, overdispersion, whole_counts
-from bayes_epi.models.data_model import DataModel, interval
+from bayes_epi.models import bugs_priors
+from bayes_epi.models.counts import (
+    COUNT,
+    EXPOSURE,
+    exposures,
+    overdispersion,
+    poisson_draws,
+    whole_counts,
+)
+from bayes_epi.models.data_model import DataModel, interval, numbers_at
 from bayes_epi.priors import Gamma, Prior
-from bayes_epi.problem import Quantity
+from bayes_epi.problem import At, Quantity
 from bayes_epi.result import Answer, Predictive
 from bayes_epi.target import Target, density, update
 
@@ -67,6 +75,14 @@ class PoissonRate(DataModel):
             pm.Poisson("count", expected, observed=pm.Data("count_data", counts))
         return model
 
+    def bugs_lines(self) -> tuple[list[str], dict[str, Any], dict[str, float]]:
+        start = self.target().start["mu"]
+        lines = [
+            "for (i in 1:N) { count[i] ~ dpois(mu * exposure[i]) }",
+            bugs_priors.positive("mu", self.priors["mu"], start),
+        ]
+        return lines, {"count": self.counts, "exposure": self.exposure}, {"mu": start}
+
     def _posterior(self) -> np.ndarray:
         prior = self.priors["mu"]
         return np.array([prior.shape + self.counts.sum(), prior.rate + self.exposure.sum()])
@@ -101,6 +117,15 @@ class PoissonRate(DataModel):
         if "exposure" in self.table:
             return [Quantity("rate", mu)]
         return [Quantity("rate", mu), Quantity("count in a new period", rng.poisson(mu), "count")]
+
+    def predictions(self, draws: Draws, at: At, rng: np.random.Generator) -> list[Quantity]:
+        header = self.table.headers.get("exposure", "exposure")
+        sizes = numbers_at(at, {"exposure": header})["exposure"]
+        means = [size * draws.flat("mu") for size in sizes]
+        return [
+            Quantity(f"count in {header} {size:.10g}", poisson_draws(mean, rng), "count")
+            for size, mean in zip(sizes, means, strict=True)
+        ]
 
     def headline(self, answers: Mapping[str, Answer]) -> str:
         counted = self.table.headers["count"]

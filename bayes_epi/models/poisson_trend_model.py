@@ -6,16 +6,23 @@ it needs no Jacobian.
 """
 
 from collections.abc import Mapping
-from typing import TYPE_CHECKING
+from typing import TYPE_CHECKING, Any
 
 import numpy as np
 
 from bayes_epi.draws import Draws
 from bayes_epi.errors import InputError
-from bayes_epi.models.counts import COUNT, EXPOSURE, exposures, overdispersion, whole_counts
-from bayes_epi.models.data_model import DataModel, interval
+from bayes_epi.models.counts import (
+    COUNT,
+    EXPOSURE,
+    exposures,
+    overdispersion,
+    poisson_draws,
+    whole_counts,
+)
+from bayes_epi.models.data_model import DataModel, interval, numbers_at
 from bayes_epi.priors import Flat, Normal, Prior
-from bayes_epi.problem import Quantity
+from bayes_epi.problem import At, Quantity
 from bayes_epi.result import Answer, Predictive
 from bayes_epi.table import Role
 from bayes_epi.target import Target, density, helper
@@ -75,24 +82,49 @@ class PoissonTrend(DataModel):
         return {"alpha": Flat(), "beta": Flat()}
 
     def pymc_model(self) -> "pm.Model":
-        return self._pymc_model(self.t, self.counts, self.exposure)
+        import pymc as pm
+
+        with pm.Model() as model:
+            expected = self._pymc_expected(self.t, self.exposure)
+            pm.Poisson("count", expected, observed=pm.Data("count_data", self.counts))
+        return model
 
     def summarised_pymc_model(self) -> "pm.Model":
-        return self._pymc_model(*self.pooled)
+        """On the pooled rows, and without the factorials, which cost more than all the rest."""
+        import pymc as pm
 
-    def _pymc_model(self, t: np.ndarray, counts: np.ndarray, exposure: np.ndarray) -> "pm.Model":
+        t, counts, exposure = self.pooled
+        with pm.Model() as model:
+            expected = self._pymc_expected(t, exposure)
+            pm.Potential("count", pm.Data("count_data", counts) * pm.math.log(expected) - expected)
+        return model
+
+    def _pymc_expected(self, t: np.ndarray, exposure: np.ndarray) -> Any:
         import pymc as pm
 
         from bayes_epi.models.pymc_priors import above
 
         start = self.natural_target().start
-        with pm.Model() as model:
-            alpha = above("alpha", self.priors["alpha"], 0.0, start["alpha"])
-            steepest_fall = -alpha / pm.Data("span", self.span)
-            beta = above("beta", self.priors["beta"], steepest_fall, start["beta"])
-            expected = (alpha + beta * pm.Data("t", t)) * pm.Data("exposure", exposure)
-            pm.Poisson("count", expected, observed=pm.Data("count_data", counts))
-        return model
+        alpha = above("alpha", self.priors["alpha"], 0.0, start["alpha"])
+        steepest_fall = -alpha / pm.Data("span", self.span)
+        beta = above("beta", self.priors["beta"], steepest_fall, start["beta"])
+        return (alpha + beta * pm.Data("t", t)) * pm.Data("exposure", exposure)
+
+    def bugs_lines(self) -> tuple[list[str], dict[str, Any], dict[str, float]]:
+        first, last = self._rough_ends()
+        far = float(f"{1e3 * max(first, last):.0e}")
+        lines = [
+            "for (i in 1:N) { count[i] ~ dpois((alpha + beta * t[i]) * exposure[i]) }",
+            f"alpha ~ dunif(0, {far:g})  # flat, wherever the first and last rates are positive",
+            f"last ~ dunif(0, {far:g})",
+            "beta <- (last - alpha) / max(t)",
+        ]
+        data: dict[str, Any] = {"count": self.counts, "t": self.t, "exposure": self.exposure}
+        for name, prior in self.priors.items():
+            if isinstance(prior, Normal):  # a normal prior acts like one more observation
+                lines.append(f"{name}.prior ~ dnorm({name}, {prior.sd**-2:.12g})")
+                data[f"{name}.prior"] = prior.mean
+        return lines, data, {"alpha": first, "last": last}
 
     def _data(self) -> np.ndarray:
         t, counts, exposure = self.pooled
@@ -142,22 +174,38 @@ class PoissonTrend(DataModel):
             "beta": f"the change in the rate for each unit of {headers['time']}",
         }
 
+    def _when(self, t: float) -> str:
+        return f"{self.table.headers['time']} {self.origin + t:.10g}"
+
     def _next(self) -> tuple[float, str]:
         """One usual step after the last time."""
         t = self.span + float(np.median(np.diff(self.pooled[0])))
-        return t, f"{self.table.headers['time']} {self.origin + t:.10g}"
+        return t, self._when(t)
 
     def quantities(self, draws: Draws, rng: np.random.Generator) -> list[Quantity]:
-        alpha, beta = draws.flat("alpha"), draws.flat("beta")
-        t, when = self._next()
-        rate = np.maximum(alpha + beta * t, 0)  # a falling line may pass zero beyond the data
-        count = rng.poisson(rate * self.pooled[2][-1])
+        beta = draws.flat("beta")
         return [
             Quantity("change in the rate", beta),
             Quantity("P(beta < 0)", beta < 0, "probability"),
-            Quantity(f"rate at {when}", rate),
-            Quantity(f"count at {when}", count, "count"),
+            *self.predictions(draws, {}, rng),
         ]
+
+    def predictions(self, draws: Draws, at: At, rng: np.random.Generator) -> list[Quantity]:
+        headers = {"exposure": "exposure"} | self.table.headers
+        given = numbers_at(at, {role: headers[role] for role in ("time", "exposure")})
+        found = []
+        for t in [time - self.origin for time in given.get("time", ())] or [self._next()[0]]:
+            # A falling line may pass zero beyond the data.
+            rate = np.maximum(draws.flat("alpha") + draws.flat("beta") * t, 0)
+            found.append(Quantity(f"rate at {self._when(t)}", rate))
+            for size in given.get("exposure", self.pooled[2][-1:]):
+                where = self._when(t) + f", {headers['exposure']} {size:.10g}" * (
+                    "exposure" in given
+                )
+                found.append(
+                    Quantity(f"count at {where}", poisson_draws(rate * size, rng), "count")
+                )
+        return found
 
     def headline(self, answers: Mapping[str, Answer]) -> str:
         headers, when = self.table.headers, self._next()[1]

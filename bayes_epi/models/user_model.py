@@ -38,6 +38,14 @@ class UserModel(Problem):
     def fingerprint(self) -> str | None:
         return self.compiled.fingerprint()
 
+    @property
+    def names(self) -> tuple[str, ...]:
+        return self.compiled.names
+
+    @property
+    def free_names(self) -> tuple[str, ...]:
+        return self.compiled.free_names
+
     def labels(self) -> dict[str, str]:
         found: dict[str, str] = {}
         for variable in self.compiled.variables:
@@ -61,8 +69,20 @@ class UserModel(Problem):
         raise NotApplicable("hand-set limits need a built-in model, or a Target of your own")
 
     def log_density(self, draws: Draws) -> np.ndarray | None:
-        positions = self.compiled.positions(draws)
-        return None if positions is None else self.compiled.log_terms(positions).sum(axis=0)
+        terms = self.log_terms(draws)
+        return np.sum(list(terms.values()), axis=0) if terms else None
+
+    def log_terms(self, draws: Draws) -> dict[str, np.ndarray]:
+        if (positions := self.compiled.positions(draws)) is None:
+            return {}
+        keys = *self.compiled.free_variables, ""
+        return dict(zip(keys, self.compiled.log_terms(positions), strict=True))
+
+    def supports(self) -> dict[str, tuple[float, float]]:
+        return self.compiled.supports
+
+    def prior_draws(self, name: str) -> np.ndarray | None:
+        return self.compiled.prior_draws(name)
 
 
 def user_model(model: pm.Model, name: str, title: str) -> UserModel:

@@ -3,9 +3,12 @@
 from collections.abc import Mapping
 
 from bayes_epi.report import tables
+from bayes_epi.report.forest import forest
 from bayes_epi.report.gaps import gap_charts
-from bayes_epi.report.spreadsheet import summary_csv
+from bayes_epi.report.methods import methods
+from bayes_epi.report.spreadsheet import answers_csv, summary_csv
 from bayes_epi.report.templating import render
+from bayes_epi.report.text import answer_table
 from bayes_epi.result import Result, worst_verdict
 
 
@@ -21,13 +24,18 @@ def report_page(result: Result) -> str:
         figures=figures,
         images=images,
         charts=gap_charts(result),
+        forest=forest(result),
+        methods=methods(result),
+        answers=answer_table(result),
         table=tables.parameter_table(result),
     )
 
 
 def documents(result: Result) -> dict[str, str]:
     """The files that go beside result.json, by name."""
-    return {"report.html": report_page(result), "summary.csv": summary_csv(result)}
+    texts = {"report.html": report_page(result), "summary.csv": summary_csv(result)}
+    texts |= {"answers.csv": answers_csv(result)} if result.answers else {}
+    return texts | {"methods.txt": methods(result).encode(errors="replace").decode() + "\n"}
 
 
 def notebook_view(result: Result) -> str:

@@ -1,27 +1,40 @@
-"""The table of parameters as CSV, at full precision."""
+"""The tables as CSV, at full precision."""
 
 import csv
 import io
 import math
+from collections.abc import Sequence
+from dataclasses import asdict
+from typing import Any
 
 from bayes_epi.result import Result
 
 
 def summary_csv(result: Result) -> str:
-    rows = [
-        (fit, name, row) for fit in result.fits.values() for name, row in fit.parameters.items()
-    ]
-    statistics = list(dict.fromkeys(statistic for *_, row in rows for statistic in row))
+    fits = result.fits.values()
+    return _csv(
+        [
+            {"sampler": fit.name, "parameter": name, **row}
+            for fit in fits
+            for name, row in fit.parameters.items()
+        ]
+    )
+
+
+def answers_csv(result: Result) -> str:
+    return _csv([asdict(answer) for answer in (*result.answers, *result.forest)])
+
+
+def _csv(rows: Sequence[dict[str, Any]]) -> str:
     out = io.StringIO()
-    writer = csv.writer(out)
-    writer.writerow(["sampler", "parameter", *statistics])
-    for fit, name, row in rows:
-        values = (row.get(statistic, math.nan) for statistic in statistics)
-        cells = (value if math.isfinite(value) else "" for value in values)
-        writer.writerow([_as_text(fit.name), _as_text(name), *cells])
+    writer = csv.DictWriter(out, list(dict.fromkeys(key for row in rows for key in row)))
+    writer.writeheader()
+    writer.writerows({key: _cell(value) for key, value in row.items()} for row in rows)
     return out.getvalue().encode(errors="replace").decode()
 
 
-def _as_text(cell: str) -> str:
-    """A spreadsheet runs a cell that starts like a formula, unless an apostrophe comes first."""
-    return f"'{cell}" if cell.lstrip().startswith(("=", "+", "-", "@")) else cell
+def _cell(value: str | float) -> str | float:
+    if not isinstance(value, str):
+        return value if math.isfinite(value) else ""
+    # A spreadsheet runs a cell that starts like a formula, unless an apostrophe comes first.
+    return f"'{value}" if value.lstrip().startswith(("=", "+", "-", "@")) else value

@@ -32,7 +32,6 @@ def _environment() -> Environment:
         number=wording.number,
         whole=wording.count,
         listed=wording.listed,
-        probability=_probability,
         share=_share,
         sds=_sds,
         pen=pen_for,
@@ -40,10 +39,6 @@ def _environment() -> Environment:
         path_segment=lambda name: quote(name, safe="", errors="replace"),
     )
     return environment
-
-
-def _probability(value: float) -> str:
-    return wording.percent(value) if math.isfinite(value) else "–"
 
 
 def _share(value: float, places: int = 1) -> str:

@@ -1,11 +1,12 @@
 """A result as compact text, for a terminal."""
 
 import textwrap
+from functools import partial
 
 import numpy as np
 
 from bayes_epi.result import Fit, Result
-from bayes_epi.wording import count, number
+from bayes_epi.wording import count, number, percent
 
 WIDTH = 100
 PARAMETERS_SHOWN = 8
@@ -33,6 +34,10 @@ def as_text(result: Result) -> str:
         lines += ["", *_wrap(result.headline)]
     for caveat in result.caveats:
         lines += _wrap(f"Caution: {caveat}")
+    if result.answers:
+        lines += ["", *_table(answer_table(result), left=1)]
+    if checks := [check for check in (result.fit_check, result.prior_check) if check]:
+        lines += ["", *(line for check in checks for line in _wrap(check))]
     lines += ["", *_parameters(result), "", *_samplers(result)]
     notes = [f"{name} left out: {why}." for name, why in result.left_out.items()]
     notes += result.description.notes
@@ -42,6 +47,22 @@ def as_text(result: Result) -> str:
     lines += [""] * bool(notes) + [line for note in notes for line in _wrap(note)]
     # A header from a file must not be able to drive the terminal.
     return "\n".join("".join(c if c.isprintable() else " " for c in line) for line in lines)
+
+
+def answer_table(result: Result) -> list[list[str]]:
+    """A header, and a row for each answer."""
+    ratios = any(answer.kind == "ratio" for answer in result.answers)
+    rows = [["quantity", "median", "95% interval", *["P(> 1)"] * ratios, "mean", "MCSE"]]
+    for answer in result.answers:
+        spread = min(answer.sd, answer.q975 - answer.q025, 10 * abs(answer.q50) or np.inf)
+        shown = count if answer.kind == "count" else partial(number, spread=spread)
+        middle, span = shown(answer.q50), f"{shown(answer.q025)} to {shown(answer.q975)}"
+        mean, error = number(answer.mean, spread), number(answer.mcse_mean, 10 * answer.mcse_mean)
+        if answer.kind == "probability":
+            middle, span, mean, error = "", "", percent(answer.mean), f"{answer.mcse_mean:.2%}"
+        above = percent(answer.above_one) if answer.kind == "ratio" else ""
+        rows.append([answer.label, middle, span, *[above] * ratios, mean, error])
+    return rows
 
 
 def telling_parameters(result: Result, most: int) -> list[str]:
@@ -90,7 +111,7 @@ def _samplers(result: Result) -> list[str]:
         rows.append(
             (
                 name,
-                "reference" if name == result.reference else fit.verdict,
+                "reference" if name == result.reference and result.compared else fit.verdict,
                 number(fit.resolution, 0.1),
                 count(fit.draws.size),
                 f"{sum(rates) / len(rates):.0%}" if rates else "–",

@@ -57,13 +57,12 @@ def _missed_a_mode(draws: Draws, problem: Problem, reference: Reference, seed: i
     from bayes_epi.samplers.nuts import Tuning
 
     chosen = Draws(some.names, some.values[:, strays], (int(strays.sum()),)).thinned(200)
-    if (starts := problem.compiled.positions(chosen)) is None:
-        return False
+    heights, usual = (problem.log_density(d) for d in (chosen, reference.draws.thinned(200)))
     # NUTS is not asked to climb back from where the density is absurdly low.
-    heights = problem.compiled.log_terms(starts).sum(axis=0)
-    usual = np.min(sum(problem.log_terms(reference.draws.thinned(200)).values()))
-    plausible = np.isfinite(starts).all(axis=0) & (heights > usual - 20)
-    if not plausible.any():
+    if heights is None or usual is None or not (plausible := heights > usual.min() - 20).any():
+        return False
+    starts = problem.compiled.positions(chosen)
+    if starts is None or not (plausible := plausible & np.isfinite(starts).all(axis=0)).any():
         return False
     again, _ = engine_for(problem).sample(
         Tuning(300, 0.9, False), 200, 4, seed, starts[:, plausible]

@@ -2,25 +2,34 @@
 
 import logging
 from collections.abc import Mapping, Sequence
+from dataclasses import replace
 from pathlib import Path
 from typing import Any
 
 from threadpoolctl import threadpool_limits
 
-from bayes_epi.catalogue import DEFAULT_CHAINS, DEFAULT_SEED, DEFAULT_TOLERANCE
+from bayes_epi.catalogue import DEFAULT_CHAINS, DEFAULT_SEED, DEFAULT_TOLERANCE, MODELS
 from bayes_epi.comparison.diagnostics import rough_ess
 from bayes_epi.comparison.verdict import FALSE_ALARM
-from bayes_epi.io.draws_in import match, read_draws
+from bayes_epi.io.draws_in import Supplied, match, read_draws
+from bayes_epi.models.bugs_model import BugsModel, is_bugs_file
 from bayes_epi.models.lookup import define
 from bayes_epi.models.user_code import load_function, names_a_function
 from bayes_epi.priors import PriorChoice
 from bayes_epi.result import Result
+from bayes_epi.workflows import fitting
+from bayes_epi.workflows.answers import Questions
 from bayes_epi.workflows.assess import assess
 from bayes_epi.workflows.conclude import conclude
 from bayes_epi.workflows.reference import reference_for
 from bayes_epi.workflows.settings import Settings
 
 log = logging.getLogger(__name__)
+
+PORT = {
+    "agree": "The port is faithful to {}, from which JAGS made the draws.",
+    "disagree": "The port has another posterior than {}, from which JAGS made the draws.",
+}
 
 
 def check(
@@ -30,6 +39,8 @@ def check(
     *,
     columns: Mapping[str, str] | None = None,
     prior: PriorChoice = None,
+    derive: Mapping[str, str] | None = None,
+    predict: Mapping[str, Any] | None = None,
     mapping: Mapping[str, str] | None = None,
     names: Sequence[str] | None = None,
     only: Sequence[str] | None = None,
@@ -40,12 +51,12 @@ def check(
     seed: int = DEFAULT_SEED,
     tolerance: float = DEFAULT_TOLERANCE,
     cache: bool = True,
-    **options: str | None,
+    **options: Any,
 ) -> Result:
     """Do `draws` come from the posterior of `model`? If not, why not?
 
-    draws     arrays by name, a DataFrame, a DataTree, one or more paths, or a function to run
-              once a chain
+    draws     arrays by name, a DataFrame, a DataTree, one or more paths, a function to run once
+              a chain, or a BUGS file for JAGS to run
     mapping   model parameters as expressions of the draws' columns: {"sigma2": "1/tau"}
     names     names for columns that have none
     only      the parameters to compare, if not all that match
@@ -55,13 +66,26 @@ def check(
 
     The other arguments are those of `run`.
     """
-    Settings(length, chains, seed, tolerance, cache)
+    theirs = Settings(length, chains, seed, tolerance, cache)
     settings = Settings(None, DEFAULT_CHAINS, seed, tolerance, cache)
+    original = None
+    if is_bugs_file(draws):
+        bugs_options = {name: options.pop(name, None) for name in ("monitor", "inits")}
+        original = BugsModel(Path(draws), data, **bugs_options)
+        data = data if is_bugs_file(model) or str(model) in MODELS else None
     problem = define(model, data, columns=columns, prior=prior, **options)
-    if isinstance(draws, str | Path) and names_a_function(str(draws)):
-        draws = load_function(str(draws))
-    log.info("reading the draws")
-    supplied = read_draws(draws, warmup=warmup, thin=thin, chains=chains, seed=seed, length=length)
+    questions = Questions(derive or {}, predict or {})
+    questions.require_answerable(problem)
+    if original:
+        sampled = fitting.sample("jags", original, original.bugs(), theirs)
+        supplied = Supplied(sampled, str(draws), base=0)
+    else:
+        if isinstance(draws, str | Path) and names_a_function(str(draws)):
+            draws = load_function(str(draws))
+        log.info("reading the draws")
+        supplied = read_draws(
+            draws, warmup=warmup, thin=thin, chains=chains, seed=seed, length=length
+        )
     matched = match(
         *(supplied, problem.names, problem.free_names),
         mapping=mapping,
@@ -77,4 +101,9 @@ def check(
         reference, cached = reference_for(problem, settings, ess)
         log.info("comparing")
         fit = assess("draws", matched, problem, reference, settings, FALSE_ALARM)
-        return conclude(problem, settings, reference, cached, [fit])
+        result = conclude(problem, settings, questions, reference, cached, [fit])
+    if original and result.verdict in PORT:
+        return replace(
+            result, reason=f"{PORT[result.verdict].format(original.path.name)} {result.reason}"
+        )
+    return result

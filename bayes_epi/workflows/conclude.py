@@ -1,58 +1,97 @@
 """Gather the fits and the model's own answers into a Result."""
 
 import platform
+from dataclasses import replace
+from typing import Any
 
 import numpy as np
 
-from bayes_epi.comparison.diagnostics import mean_error
+from bayes_epi.comparison import criticism
 from bayes_epi.comparison.reference import Reference
 from bayes_epi.draws import Draws
 from bayes_epi.io.cache import versions
-from bayes_epi.problem import Problem, Quantity
-from bayes_epi.result import Answer, Fit, Result, worst_verdict
+from bayes_epi.problem import Problem
+from bayes_epi.result import Fit, Predictive, Result, Verdict, worst_verdict
 from bayes_epi.samplers.chains import random_streams
 from bayes_epi.wording import listed
-from bayes_epi.workflows.settings import Settings
+from bayes_epi.workflows.answers import Questions, answer
+from bayes_epi.workflows.settings import BUDGET, Settings
+
+DRAWS_CRITICISED = (500, 4_000)  # at least and at most; between these, the budget decides
 
 
 def conclude(
     problem: Problem,
     settings: Settings,
+    questions: Questions,
     reference: Reference,
     cached: bool,
     fits: list[Fit],
     left_out: dict[str, str] | None = None,
 ) -> Result:
     draws, rng = reference.draws, random_streams("answers", settings.seed, 1)[0]
-    answers = [answer(quantity, draws) for quantity in problem.quantities(draws, rng)]
+    own = {each.label: answer(each, draws) for each in problem.quantities(draws, rng)}
+    asked = [answer(each, draws) for each in questions.quantities(problem, draws, rng)]
+    answers = [
+        *(each for each in own.values() if each.label not in {a.label for a in asked}),
+        *asked,
+    ]
     caveats = problem.caveats(draws)
     if reference.flaw and answers:
         caveats.insert(0, "These figures come from an unhealthy run. Do not rely on them.")
+    if undefined := [each.label for each in asked if np.isnan(each.mean)]:
+        caveats.append(f"There is no figure for {listed(undefined)}: some draws give no number.")
+
+    first = reference.as_fit()
+    verdict, reason = worst_verdict(fit.verdict for fit in fits), _reason(fits, reference)
+    if not fits and problem.engine == "jags":
+        verdict, reason = _convergence(reference)
+        first = replace(first, verdict=verdict, reason=reason)
+    predictive = problem.predictive(draws, rng)
     return Result(
         name=problem.name,
-        verdict=worst_verdict(fit.verdict for fit in fits),
-        reason=_reason(fits, reference),
+        verdict=verdict,
+        reason=reason,
         reference=reference.name,
-        fits={fit.name: fit for fit in (reference.as_fit(), *fits)},
+        fits={fit.name: fit for fit in (first, *fits)},
         description=problem.describe(),
         settings=settings.recorded(),
-        versions=versions() | {"python": platform.python_version()},
+        versions=versions() | {"python": platform.python_version()} | _jags_version([first, *fits]),
         reference_cached=cached,
         left_out=left_out or {},
-        headline=problem.headline({answer.label: answer for answer in answers}),
+        headline=problem.headline(own),
         answers=answers,
         caveats=caveats,
-        predictive=problem.predictive(draws, rng),
+        forest=[answer(each, draws) for each in problem.forest(draws)],
+        predictive=predictive,
+        **({} if reference.flaw else _criticism(problem, draws, predictive)),
     )
 
 
-def answer(quantity: Quantity, draws: Draws) -> Answer:
-    values = quantity.values.astype(float)
-    method = "linear" if quantity.kind == "estimate" else "inverted_cdf"
-    quantiles = np.quantile(values, [0.025, 0.5, 0.975], method=method)  # type: ignore[call-overload]
-    error = mean_error(draws, values)[0] if min(draws.lengths) >= 8 else np.nan
-    figures = map(float, (values.mean(), values.std(), *quantiles, error))
-    return Answer(quantity.label, quantity.kind, *figures)
+def _criticism(problem: Problem, draws: Draws, predictive: Predictive | None) -> dict[str, Any]:
+    found: dict[str, Any] = {"fit_check": criticism.fit_check(predictive)} if predictive else {}
+    some = draws.thinned(int(np.clip(BUDGET / 10 / problem.cost, *DRAWS_CRITICISED)))
+    if (log_priors := problem.log_priors(some)) is not None:
+        likelihood = problem.log_terms(some)[""]
+        found["prior_check"], found["sensitivity"] = criticism.prior_check(
+            some, log_priors, likelihood
+        )
+    return found
+
+
+def _jags_version(fits: list[Fit]) -> dict[str, str]:
+    notes = [note for fit in fits for note in fit.draws.notes if note.startswith("JAGS ")]
+    return {"JAGS": notes[0].split()[1].rstrip(".")} if notes else {}
+
+
+def _convergence(reference: Reference) -> tuple[Verdict, str]:
+    alone = "Only JAGS ran, so this says nothing of whether another engine would agree."
+    if reference.flaw:
+        return "unconverged", f"JAGS has not converged: {reference.flaw}. Ask for more draws."
+    return (
+        "converged",
+        f"The chains agree with each other, and have enough effective draws. {alone}",
+    )
 
 
 def _reason(fits: list[Fit], reference: Reference) -> str:

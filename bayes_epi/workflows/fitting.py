@@ -5,6 +5,7 @@ from importlib import import_module
 from math import ceil
 from typing import Any
 
+from bayes_epi.bugs import Program
 from bayes_epi.catalogue import SAMPLERS
 from bayes_epi.comparison.diagnostics import rough_ess
 from bayes_epi.draws import Draws
@@ -17,16 +18,25 @@ log = logging.getLogger(__name__)
 MOST_DRAWS = 400_000  # a longer chain is thinned to this, to keep files and diagnostics small
 
 
-def estimated_cost(sampler: str, problem: Problem, target: Target, ess: float) -> float:
+type Subject = Target | Program  # JAGS takes a program, and the other samplers a target
+
+
+def estimated_cost(sampler: str, problem: Problem, subject: Subject, ess: float) -> float:
     """Nanoseconds to reach `ess`, by the catalogue's rules of thumb."""
-    steps, step_cost = _effort(sampler, problem, target)
+    steps, step_cost = _effort(sampler, problem, subject)
     first, growth = SAMPLERS[sampler].densities_to_start
-    return ess * steps * step_cost + first * growth ** min(3, len(target.names)) * problem.cost
+    return ess * steps * step_cost + first * growth ** min(3, len(problem.names)) * problem.cost
 
 
 def sample(
-    sampler: str, problem: Problem, target: Target, settings: Settings, **options: Any
+    sampler: str,
+    problem: Problem,
+    subject: Subject,
+    settings: Settings,
+    ess: float = 0,
+    **options: Any,
 ) -> Draws:
+    """Aim at `ess`, or by default at an ample one."""
     log.info("sampling: %s", sampler)
     module = import_module(f"bayes_epi.samplers.{sampler}")
     chains = settings.chains
@@ -34,19 +44,21 @@ def sample(
     def run(length: int, thin: int = 1) -> Draws:
         thinning = {"thin": thin} if thin > 1 else {}
         draws = module.sample(
-            target, draws=length, chains=chains, seed=settings.seed, **thinning, **options
+            subject, draws=length, chains=chains, seed=settings.seed, **thinning, **options
         )
         return draws.noting(f"One step in {thin:,} is kept.") if thin > 1 else draws
 
     if settings.draws:
-        settings.require_room(len(target.names))
+        settings.require_room(len(problem.names))
         return run(settings.draws)
 
     # Lengths follow the ESS alone, never the difference from the reference, so trying again
     # cannot tilt the verdict.
     adequate, ample = settings.ess_range()
-    steps_per_effective, step_cost = _effort(sampler, problem, target)
-    most_kept = min(max(MOST_DRAWS, 2 * ample), MOST_VALUES / len(target.names))
+    ample = ess or ample
+    steps_per_effective, step_cost = _effort(sampler, problem, subject)
+    most_values = MOST_VALUES / (4 if isinstance(subject, Program) else 1)  # JAGS writes text
+    most_kept = min(max(MOST_DRAWS, 2 * ample), most_values / len(problem.names))
     affordable, steps = BUDGET / step_cost, 0.0
     at_a_stretch = 3 * max(affordable, adequate * steps_per_effective)
     for _ in range(3):
@@ -61,8 +73,14 @@ def sample(
     return draws
 
 
-def _effort(sampler: str, problem: Problem, target: Target) -> tuple[float, float]:
+def _effort(sampler: str, problem: Problem, subject: Subject) -> tuple[float, float]:
     """Steps for one effective draw, and nanoseconds for one step."""
-    entry, size = SAMPLERS[sampler], len(target.names)
+    entry = SAMPLERS[sampler]
     (a, b), (c, d) = entry.steps_per_effective_draw, entry.densities_per_step
-    return a + b * size, 50.0 + 20.0 * size + (c + d * size) * problem.cost
+    if isinstance(subject, Program):
+        return a, subject.cost
+    size = len(subject.names)
+    # A parameter with a standard conditional costs no density of its own.
+    return a + b * size, 50.0 + 20.0 * size + (
+        c + d * len(subject.without_conditional)
+    ) * problem.cost

@@ -83,7 +83,7 @@ def check_step(
     if steps < 1 or points < 100:
         raise InputError("Use at least 1 step and 100 points.")
     (rng,) = random_streams("step", options.get("seed", DEFAULT_SEED), 1)
-    problem, reference = _prepare(model, options)
+    problem, reference = _prepare(model, options, needs_density=False)
     if reference.flaw:
         return Finding("inconclusive", f"The reference cannot be trusted: {reference.flaw}.")
     before = reference.draws.thinned(points).select(problem.free_names)
@@ -97,10 +97,14 @@ def check_step(
     return parts.compare_step(before, _gathered(moved, before), reference, tolerance)
 
 
-def _prepare(model: Any, options: dict[str, Any]) -> tuple[Problem, Reference]:
+def _prepare(
+    model: Any, options: dict[str, Any], needs_density: bool = True
+) -> tuple[Problem, Reference]:
     seed, cache = options.pop("seed", DEFAULT_SEED), options.pop("cache", True)
     settings = Settings(None, DEFAULT_CHAINS, seed, DEFAULT_TOLERANCE, cache)
     problem = define(model, **options)
+    if problem.engine == "jags" and needs_density:
+        raise InputError("JAGS does not reveal a model's density. Check against a PyMC model.")
     return problem, reference_for(problem, settings, 2 * settings.ess_range()[1])[0]
 
 

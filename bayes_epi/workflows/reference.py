@@ -1,4 +1,4 @@
-"""Get a healthy NUTS reference: try harder if need be, run long enough, and remember it."""
+"""Get a healthy reference: try harder if need be, run long enough, and remember it."""
 
 import logging
 from typing import TYPE_CHECKING
@@ -13,6 +13,7 @@ from bayes_epi.comparison.reference import Reference
 from bayes_epi.draws import Draws
 from bayes_epi.io import cache
 from bayes_epi.problem import Problem
+from bayes_epi.workflows import fitting
 from bayes_epi.workflows.settings import BUDGET, MOST_VALUES, Settings
 
 if TYPE_CHECKING:
@@ -38,14 +39,19 @@ def reference_for(problem: Problem, settings: Settings, ess: float) -> tuple[Ref
     fingerprint = problem.fingerprint() if settings.cache else None
     key = cache.key(fingerprint, determinants) if fingerprint else None
     if stored := key and cache.fetch(key):
-        log.info("reusing the stored NUTS reference")
+        log.info("reusing the stored %s reference", problem.engine.upper())
         draws, summary = stored
     else:
-        draws = _sample(problem, settings, ess)
+        if problem.engine == REFERENCE:
+            draws = _sample(problem, settings, ess)
+        else:
+            draws = fitting.sample(problem.engine, problem, problem.bugs(), settings, ess)
         summary = summarise(draws)
         if key:
             cache.store(key, draws, summary)
-    reference = Reference(REFERENCE, draws, summary, problem.log_density, problem.closed_forms())
+    reference = Reference(
+        problem.engine, draws, summary, problem.log_density, problem.closed_forms()
+    )
     if len(remembered) > 2:
         remembered.clear()
     remembered[determinants] = reference

@@ -7,6 +7,7 @@ from typing import Any
 from threadpoolctl import threadpool_limits
 
 from bayes_epi.catalogue import DEFAULT_CHAINS, DEFAULT_SEED, DEFAULT_TOLERANCE, REFERENCE, SAMPLERS
+from bayes_epi.comparison.diagnostics import rough_ess
 from bayes_epi.comparison.verdict import FALSE_ALARM
 from bayes_epi.draws import Draws
 from bayes_epi.errors import InputError, NotApplicable
@@ -14,8 +15,10 @@ from bayes_epi.models.lookup import define
 from bayes_epi.priors import PriorChoice
 from bayes_epi.problem import Problem
 from bayes_epi.result import Result
+from bayes_epi.samplers import jags
 from bayes_epi.target import Bounds
 from bayes_epi.workflows import fitting
+from bayes_epi.workflows.answers import Questions
 from bayes_epi.workflows.assess import assess
 from bayes_epi.workflows.conclude import conclude
 from bayes_epi.workflows.reference import TARGET_ACCEPTS, reference_for
@@ -23,6 +26,7 @@ from bayes_epi.workflows.settings import BUDGET, Settings
 
 log = logging.getLogger(__name__)
 
+SLOW = "it is too slow on this problem; name it in --samplers to run it"
 NECK = (
     "NUTS needed very small steps, which points to a narrow neck in the posterior that one fixed "
     "proposal cannot enter; non-centred effects may remove it"
@@ -35,6 +39,8 @@ def run(
     *,
     columns: Mapping[str, str] | None = None,
     prior: PriorChoice = None,
+    derive: Mapping[str, str] | None = None,
+    predict: Mapping[str, Any] | None = None,
     samplers: str | Sequence[str] | None = None,
     draws: int | None = None,
     chains: int = DEFAULT_CHAINS,
@@ -43,26 +49,34 @@ def run(
     grid_limits: Bounds | None = None,
     cache: bool = True,
     one_of: int = 1,
-    **options: str | None,
+    **options: Any,
 ) -> Result:
     """Sample `model` with the hand-written samplers and with NUTS, and compare them.
 
-    model        an example's name, a model's name with `data`, "file.py:function" or a pymc.Model
+    model        an example's name, a model's name with `data`, "file.py:function", a pymc.Model,
+                 or a BUGS file, which JAGS runs alone
     data         a CSV, TSV or Excel file, a DataFrame, a dict of columns or one array
     columns      which header holds each of the model's roles
     prior        a named set of priors, or {"mu": "normal(50, sd=10)"}
+    derive       quantities to report, by label: {"ED50": "-Intercept / dose", "harm": "dose > 0"}
+    predict      covariate values to predict at, in every combination: {"dose": [2, 4, 6]}
     samplers     by default, all that apply and are quick enough
     draws        per chain; by default, as many as resolve 0.05 posterior sd
     tolerance    the largest error, in posterior sds, that `agree` may leave open
     grid_limits  hand-set limits for the grid sampler: {"alpha": (20, 40)}
     cache        whether a stored reference may be reused
     one_of       the number of runs that share one 1% chance of a false alarm
+    options      `formula` and `family` for a regression; `monitor` and `inits` for a BUGS file
     """
     settings = Settings(draws, chains, seed, tolerance, cache)
     asked = _sampler_names(samplers)
     if grid_limits and asked is not None and "grid" not in asked:
         raise InputError("Grid limits need the grid sampler: add it to the samplers.")
     problem = define(model, data, columns=columns, prior=prior, **options)
+    questions = Questions(derive or {}, predict or {})
+    questions.require_answerable(problem)
+    if "jags" in (asked or ()):
+        jags.executable()  # its absence is reported now, not after the other samplers have run
     # Small matrices gain nothing from BLAS threads, whose number would change the rounding.
     with threadpool_limits(1):
         reference, cached = reference_for(problem, settings, 2 * settings.ess_range()[1])
@@ -71,7 +85,7 @@ def run(
         log.info("comparing")
         alarm = FALSE_ALARM / (one_of * max(1, len(sampled)))
         fits = [assess(*each, problem, reference, settings, alarm) for each in sampled.items()]
-        return conclude(problem, settings, reference, cached, fits, left_out)
+        return conclude(problem, settings, questions, reference, cached, fits, left_out)
 
 
 def _sampler_names(samplers: str | Sequence[str] | None) -> list[str] | None:
@@ -94,24 +108,38 @@ def _sample_all(
     has_neck: bool,
 ) -> tuple[dict[str, Draws], dict[str, str]]:
     """The draws of each sampler that ran, and the reason for each that did not."""
-    names = list(SAMPLERS) if asked is None else asked
+    if problem.engine == "jags":
+        return {}, {
+            name: "only JAGS can read a BUGS model" for name in asked or () if name != "jags"
+        }
+    usual = [name for name, entry in SAMPLERS.items() if not entry.optional]
+    names = usual if asked is None else asked
     target, adequate = problem.target(), settings.ess_range()[0]
     costs = {name: fitting.estimated_cost(name, problem, target, adequate) for name in names}
-    sampled, left_out = {}, {}
+    unsuitable = {name: NECK for name in names if has_neck and SAMPLERS[name].fixed_proposal}
+    unsuitable |= problem.unsuitable
+    sampled: dict[str, Draws] = {}
+    left_out = {}
     for name in sorted(names, key=costs.__getitem__):
         limited = name == "grid" and grid_limits
         try:
             if limited:
                 natural = problem.natural_target()
                 sampled[name] = fitting.sample(name, problem, natural, settings, limits=grid_limits)
-            elif asked is None and has_neck and SAMPLERS[name].fixed_proposal:
-                left_out[name] = NECK
+            elif asked is None and name in unsuitable:
+                left_out[name] = unsuitable[name]
             elif asked is None and sampled and costs[name] > BUDGET:
-                left_out[name] = "it would be slow on this problem; name it in --samplers to run it"
+                left_out[name] = SLOW
             else:
-                sampled[name] = fitting.sample(name, problem, target, settings)
+                subject = problem.bugs() if name == "jags" else target
+                sampled[name] = fitting.sample(name, problem, subject, settings)
         except NotApplicable as reason:
             if limited:
                 raise InputError(f"The grid cannot use these limits: {reason}.") from None
             left_out[name] = str(reason)
-    return {name: sampled[name] for name in names if name in sampled}, left_out
+
+    # A sampler of our choosing that proves too slow to be judged must not hold up the others.
+    if asked is None and not settings.draws:
+        slow = [name for name, draws in sampled.items() if rough_ess(draws) < 0.8 * adequate]
+        left_out |= dict.fromkeys(slow if len(slow) < len(sampled) else (), SLOW)
+    return {name: sampled[name] for name in names if name in sampled.keys() - left_out}, left_out

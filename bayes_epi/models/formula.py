@@ -1,0 +1,205 @@
+"""A formula and a table, as a design matrix.
+
+formulaic evaluates any Python that a formula holds, so each term is vetted first.
+"""
+
+import ast
+import re
+import warnings
+from dataclasses import dataclass
+from typing import Any
+
+import formulaic
+import numpy as np
+import pandas as pd
+from formulaic.errors import FormulaicError
+
+from bayes_epi.errors import InputError
+from bayes_epi.table import Table
+from bayes_epi.wording import listed
+
+FUNCTIONS = {"C", "I", "log", "log2", "log10", "exp", "center", "scale", "poly", "bs"}
+FUNCTIONS |= {"np.log", "np.exp", "np.sqrt", "Treatment", "contr.treatment"}
+ARITHMETIC = (ast.Add, ast.Sub, ast.Mult, ast.Div, ast.Pow, ast.USub)
+COMPARISONS = (ast.Lt, ast.LtE, ast.Gt, ast.GtE, ast.Eq, ast.NotEq)
+LONGEST, MOST_COLUMNS, HIGHEST_DEGREE = 2_000, 200, 20
+
+
+@dataclass(frozen=True)
+class Formula:
+    text: str
+    response: str
+    covariates: tuple[str, ...]
+    terms: Any
+
+    @classmethod
+    def parse(cls, text: str) -> "Formula":
+        if (
+            len(text) > LONGEST
+            or text.count("*") > 12
+            or re.search(r"\)\s*(\*\*|\^)\s*([4-9]|\d\d)", text)
+        ):
+            raise InputError("The formula is too long, or has too many interactions.")
+        try:
+            parsed: Any = formulaic.Formula(text)
+            (response,), terms = [f for term in parsed.lhs for f in term.factors], parsed.rhs
+            factors = [factor for term in terms for factor in term.factors]
+        except (FormulaicError, SyntaxError, AttributeError, ValueError, TypeError):
+            raise InputError(
+                f"Cannot read the formula {text!r}. Write one column, ~, and the terms, as in "
+                "'cases ~ smoker + C(age)'. Put a header with spaces in backticks."
+            ) from None
+        if response.eval_method.value != "lookup":
+            raise InputError(
+                f"The left of the formula must be one column, not {response.expr}. "
+                "For counts out of a total, add --column trials=HEADER."
+            )
+        covariates = dict.fromkeys(name for factor in factors for name in _columns_in(factor))
+        return cls(text, response.expr, tuple(covariates), terms)
+
+
+class Design:
+    """The model matrix, which remembers how to code new covariate values."""
+
+    def __init__(self, formula: Formula, table: Table) -> None:
+        self.frame = pd.DataFrame(
+            {name: table[name] for name in formula.covariates}, index=table.rows
+        )
+        for name, column in self.frame.items():
+            as_levels = column.dtype != float or re.search(
+                rf"C\(\s*`?{re.escape(str(name))}\b", formula.text
+            )
+            if as_levels and (levels := column.nunique()) > MOST_COLUMNS:
+                raise InputError(
+                    f"{table.source}, column {name!r} has {levels:,} categories; the limit is "
+                    f"{MOST_COLUMNS}. Group them, or leave the column out."
+                )
+            if as_levels and column.dtype == float and (column % 1 == 0).all():
+                self.frame[name] = column.astype(np.int64)  # so that a level is 2, not 2.0
+            elif column.dtype != float:
+                _refuse_spellings(table, str(name), column)
+        self.formula = formula
+        built = self._build(formula.terms, self.frame)
+        self.spec, self.names = built.model_spec, tuple(built.columns)
+        self.matrix = built.to_numpy(float)
+        if not 0 < len(self.names) <= MOST_COLUMNS:
+            raise InputError(f"The formula gives {len(self.names)} terms; use 1 to {MOST_COLUMNS}.")
+        if (bad := np.argwhere(~np.isfinite(self.matrix))).size:
+            raise InputError(
+                f"{table.source}, row {table.rows[bad[0, 0]]}: the term {self.names[bad[0, 1]]} "
+                "has no finite value there. Correct the row, or change the term."
+            )
+
+    def reference_levels(self) -> dict[str, str]:
+        """For each categorical factor, the level that the others are compared with."""
+        found = {}
+        for factor, state in self.spec.factor_contrasts.items():
+            left = [
+                level
+                for level in state.levels
+                if not any(f"{factor}[T.{level}]" in n for n in self.names)
+            ]
+            if len(left) == 1:
+                found[str(factor)] = str(left[0])
+        return found
+
+    def usual(self, name: str) -> Any:
+        """What a covariate is held at in a prediction: its mean, or its commonest level."""
+        column = self.frame[name]
+        return column.mean() if column.dtype == float else column.mode().iloc[0]
+
+    def rows_for(self, points: pd.DataFrame) -> np.ndarray:
+        for name, column in points.items():
+            known = self.frame[name]
+            if known.dtype == float:
+                points[name] = pd.to_numeric(column, errors="coerce")
+                if points[name].isna().any():
+                    raise InputError(
+                        f"To predict, {name} must be a number, not {column.iloc[0]!r}."
+                    )
+                continue
+            levels = {str(level): level for level in known.unique()}
+            if unknown := [value for value in map(str, column) if value not in levels]:
+                raise InputError(
+                    f"{name} has no level {unknown[0]!r}. It has {listed(list(levels))}."
+                )
+            points[name] = [levels[str(value)] for value in column]
+        matrix = self._build(self.spec, points).to_numpy(float)
+        if not np.isfinite(matrix).all():
+            raise InputError("A term has no finite value at the covariates given for prediction.")
+        return matrix
+
+    def _build(self, terms: Any, frame: pd.DataFrame) -> Any:
+        try:
+            with warnings.catch_warnings():
+                warnings.simplefilter("ignore")
+                return terms.get_model_matrix(frame, context={}, na_action="ignore")
+        except (FormulaicError, ValueError, TypeError) as error:
+            raise InputError(f"Cannot use the formula {self.formula.text!r}: {error}") from None
+
+
+def _refuse_spellings(table: Table, name: str, column: pd.Series) -> None:
+    """ "Yes" beside "yes" would silently become two groups."""
+    usual = column.value_counts().index.to_series()
+    odd = usual[usual.str.lower().duplicated()]
+    complaint = "differs from another category only in letter case. Spell them alike."
+    table.require(name, ~column.isin(odd).to_numpy(), complaint)
+
+
+def _columns_in(factor: Any) -> list[str]:
+    if factor.eval_method.value != "python":
+        return [factor.expr] if factor.eval_method.value == "lookup" else []
+    quoted = re.findall(r"`([^`]*)`", factor.expr)
+    stand_ins = {f"_quoted_{i}": name for i, name in enumerate(quoted)}
+    plain = factor.expr
+    for stand_in, name in stand_ins.items():
+        plain = plain.replace(f"`{name}`", stand_in)
+    try:
+        # A backtick inside a string could make formulaic and us read different code.
+        if "`" in plain or any(set(name) & set("'\"\\") for name in quoted):
+            raise ValueError
+        return [stand_ins.get(name, name) for name in _vetted(ast.parse(plain, mode="eval").body)]
+    except (SyntaxError, ValueError):
+        raise InputError(
+            f"The formula cannot use {factor.expr}. A term may hold columns, numbers, arithmetic, "
+            f"comparisons and {', '.join(sorted(FUNCTIONS))}. "
+            "For an offset, use --column exposure=HEADER."
+        ) from None
+
+
+def _vetted(node: ast.expr) -> list[str]:
+    """The names in an expression. Raises ValueError at anything but plain arithmetic."""
+    match node:
+        case ast.Name(id=name) if not name.startswith("__"):
+            return [name]
+        case ast.Constant(value=int() | float()):
+            return []
+        case ast.UnaryOp(op=ast.USub(), operand=operand):
+            return _vetted(operand)
+        case ast.BinOp(left=left, op=op, right=right) if isinstance(op, ARITHMETIC):
+            names = _vetted(left) + _vetted(right)
+            if names or not isinstance(op, ast.Pow):  # 9**9**9 would never finish
+                return names
+        case ast.Compare(left=left, ops=[op], comparators=[right]) if isinstance(op, COMPARISONS):
+            return _vetted(left) + _argument(right)
+        case ast.Call(func=function, args=arguments, keywords=named) if (
+            ast.unparse(function) in FUNCTIONS
+        ):
+            settings = [*arguments[1:], *(keyword.value for keyword in named)]
+            if ast.unparse(function) in ("poly", "bs") and not all(map(_is_small, settings)):
+                raise ValueError
+            if all(keyword.arg for keyword in named):
+                return [name for each in (*arguments[:1], *settings) for name in _argument(each)]
+    raise ValueError
+
+
+def _argument(node: ast.expr) -> list[str]:
+    return [] if isinstance(node, ast.Constant) and isinstance(node.value, str) else _vetted(node)
+
+
+def _is_small(node: ast.expr) -> bool:
+    return (
+        isinstance(node, ast.Constant)
+        and isinstance(node.value, int)
+        and node.value <= HIGHEST_DEGREE
+    )

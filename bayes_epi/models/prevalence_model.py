@@ -1,0 +1,251 @@
+"""Prevalence from one or two imperfect tests, with no gold standard.
+
+The tests are taken to err independently, given the true state (Joseph, Gyorkos and Coupal 1995).
+"""
+
+from collections.abc import Mapping
+from itertools import product
+from typing import TYPE_CHECKING, Any
+
+import numpy as np
+
+from bayes_epi.draws import Draws
+from bayes_epi.errors import InputError
+from bayes_epi.io.tables import read_headers, read_table
+from bayes_epi.models.counts import whole_counts, yes_or_no
+from bayes_epi.models.data_model import DataModel, interval
+from bayes_epi.priors import Beta, Prior
+from bayes_epi.problem import Quantity
+from bayes_epi.result import Answer, Predictive
+from bayes_epi.table import Role, Table
+from bayes_epi.target import Target, density, helper, update
+
+if TYPE_CHECKING:
+    import pymc as pm
+
+# theta is the prevalence, each test's sensitivity, and each test's specificity. `data` is a beta
+# prior's (a, b) for each of those, and then the count of each pattern of results. In a pattern's
+# number, bit j is set if test j was positive.
+COUNT = Role("count", required=False, aliases=("n", "number", "frequency", "freq", "counts"))
+
+
+@helper
+def pattern_chances(pattern: int, theta: np.ndarray) -> tuple[float, float]:
+    """The chance of having this pattern and being infected, and of having it and being well."""
+    tests = theta.size // 2
+    infected, well = theta[0], 1 - theta[0]
+    for j in range(tests):
+        sensitivity, specificity = theta[1 + j], theta[1 + tests + j]
+        positive = pattern >> j & 1
+        infected *= sensitivity if positive else 1 - sensitivity
+        well *= 1 - specificity if positive else specificity
+    return infected, well
+
+
+@density
+def log_density(theta: np.ndarray, data: np.ndarray) -> float:
+    total = 0.0
+    for i in range(theta.size):
+        total += (data[2 * i] - 1) * np.log(theta[i]) + (data[2 * i + 1] - 1) * np.log1p(-theta[i])
+    for pattern in range(data.size - 2 * theta.size):
+        infected, well = pattern_chances(pattern, theta)
+        total += data[2 * theta.size + pattern] * np.log(infected + well)
+    return total
+
+
+@helper
+def draw_infected(
+    pattern: int, theta: np.ndarray, data: np.ndarray, rng: np.random.Generator
+) -> tuple[float, float]:
+    """Split those with this pattern into the infected and the well: the latent counts."""
+    if 2 * theta.size + pattern >= data.size:
+        return 0.0, 0.0
+    people = data[2 * theta.size + pattern]
+    infected, well = pattern_chances(pattern, theta)
+    sick = float(rng.binomial(int(people), infected / (infected + well)))
+    return sick, people - sick
+
+
+@update
+def sweep(theta: np.ndarray, data: np.ndarray, rng: np.random.Generator) -> None:
+    split = (
+        draw_infected(0, theta, data, rng),
+        draw_infected(1, theta, data, rng),
+        draw_infected(2, theta, data, rng),
+        draw_infected(3, theta, data, rng),
+    )
+    # With everyone's true state known, each parameter is a proportion with a beta posterior.
+    tests = theta.size // 2
+    for i in range(theta.size):
+        a, b = data[2 * i], data[2 * i + 1]
+        for pattern in range(4):
+            sick, well = split[pattern]
+            positive = pattern >> (i - 1) % tests & 1
+            if i == 0:
+                a, b = a + sick, b + well
+            elif i <= tests:
+                a, b = a + sick * positive, b + sick * (1 - positive)
+            else:
+                a, b = a + well * (1 - positive), b + well * positive
+        theta[i] = rng.beta(a, b)
+
+
+class Prevalence(DataModel):
+    roles = (
+        Role("test1", kind="any", aliases=("test", "result")),
+        Role("test2", required=False, kind="any"),
+        COUNT,
+    )
+    variables = ("prevalence", "sensitivity", "specificity")
+    cost = 150.0
+
+    @classmethod
+    def read(cls, data: Any, columns: Mapping[str, str], options: Mapping[str, str]) -> Table:
+        """If just one or two columns are not the count or an identifier, they are the tests."""
+        columns = {"test1" if role == "test" else role: header for role, header in columns.items()}
+        others = {*columns.values(), "count", *COUNT.aliases, "id"}
+        tests = [h for h in read_headers(data) if not {h, h.lower()} & others]
+        if not {"test1", "test2"} & set(columns) and len(tests) <= 2:
+            columns |= dict(zip(("test1", "test2"), tests, strict=False))
+        return read_table(data, cls.roles, columns)
+
+    def take_data(self) -> None:
+        roles = [role for role in ("test1", "test2") if role in self.table]
+        self.tests = [self.table.headers[role] for role in roles]
+        patterns = sum(yes_or_no(self.table, role).astype(int) << j for j, role in enumerate(roles))
+        people = whole_counts(self.table, "count") if "count" in self.table else None
+        self.counts = np.bincount(patterns, people, minlength=2 ** len(roles)).astype(float)
+        if not 0 < self.counts.sum() < 2**31:
+            raise InputError(
+                f"{self.table.source}: the counts must add up to between 1 and 2 billion."
+            )
+        indices = [""] if len(roles) == 1 else ["[0]", "[1]"]
+        self.accuracies = [f"{kind}{i}" for kind in self.variables[1:] for i in indices]
+        self.parameters = ("prevalence", *self.accuracies)
+        self.prior_families = dict.fromkeys(self.parameters, (Beta,))
+        self.prior_aliases = {
+            kind: [n for n in self.accuracies if kind in n] for kind in self.variables[1:]
+        }
+        for (kind, test), name in zip(
+            product(self.variables[1:], self.tests), self.accuracies, strict=True
+        ):
+            self.prior_aliases.setdefault(f"{kind}[{test}]", [name])
+
+    def default_priors(self) -> dict[str, Prior]:
+        return dict.fromkeys(self.parameters, Beta(1, 1))
+
+    def require_proper(self) -> None:
+        """One test gives 1 number for 3 unknowns and two give 3 for 5, so priors must supply 2."""
+        informative = [n for n in self.accuracies if self.priors[n].a + self.priors[n].b > 2]
+        if len(informative) < 2:
+            which = f"[{self.tests[0]}]" if len(self.tests) > 1 else ""
+            raise InputError(
+                f"These data cannot identify the prevalence: they fix {len(self.counts) - 1} of "
+                f"the {len(self.parameters)} unknowns. Say what is known of at least two "
+                "sensitivities or specificities, as plausible (95%) ranges: "
+                f"--prior 'sensitivity{which}=between(0.7, 0.9)' "
+                f"--prior 'specificity{which}=between(0.95, 0.99)'."
+            )
+
+    def _start(self) -> dict[str, float]:
+        start = {name: prior.a / (prior.a + prior.b) for name, prior in self.priors.items()}
+        # A test about which nothing is said is taken to start better than chance.
+        return start | {name: 0.8 for name in self.accuracies if start[name] == 0.5}
+
+    def pymc_model(self) -> "pm.Model":
+        import pymc as pm
+
+        tests, start = len(self.tests), np.array(list(self._start().values()))
+        results = np.array(
+            [[pattern >> j & 1 for j in range(tests)] for pattern in range(2**tests)]
+        )
+        first, second = (1, 2) if tests == 1 else (slice(1, 3), slice(3, 5))
+        with pm.Model() as model:
+            shapes = pm.Data(
+                "beta_priors", np.array([(p.a, p.b) for p in self.priors.values()], dtype=float)
+            )
+            prevalence, sensitivity, specificity = (
+                pm.Beta(
+                    name, shapes[at, 0], shapes[at, 1], shape=start[at].shape, initval=start[at]
+                )
+                for name, at in zip(self.variables, (0, first, second), strict=True)
+            )
+            if_infected = pm.math.where(results, sensitivity, 1 - sensitivity).prod(axis=1)
+            if_well = pm.math.where(results, 1 - specificity, specificity).prod(axis=1)
+            chances = prevalence * if_infected + (1 - prevalence) * if_well
+            counts = pm.Data("counts", self.counts)
+            pm.Multinomial("results", counts.sum().astype("int64"), chances, observed=counts)
+        return model
+
+    def target(self) -> Target:
+        data = np.r_[np.ravel([(prior.a, prior.b) for prior in self.priors.values()]), self.counts]
+        bounds = dict.fromkeys(self.parameters, (0, 1))
+        return Target(log_density, self._start(), bounds, data, sweep=sweep)
+
+    def written_out(self) -> tuple[list[str], dict[str, str]]:
+        lines = [
+            "infected ~ Bernoulli(prevalence)",
+            "P(positive | infected) = sensitivity",
+            "P(negative | not infected) = specificity",
+        ]
+        if len(self.tests) > 1:
+            lines.append("the tests are independent, given the true state")
+        of = (f"the {kind} of {test}" for kind, test in product(self.variables[1:], self.tests))
+        return lines, {
+            "prevalence": "the share truly infected",
+            **dict(zip(self.accuracies, of, strict=True)),
+        }
+
+    def quantities(self, draws: Draws, rng: np.random.Generator) -> list[Quantity]:
+        prevalence, *rest = draws.select(self.parameters).values
+        found = [Quantity("prevalence", prevalence)]
+        for j, test in enumerate(self.tests):
+            sensitivity, specificity = rest[j], rest[len(self.tests) + j]
+            hits, clears = prevalence * sensitivity, (1 - prevalence) * specificity
+            found += [
+                Quantity(f"sensitivity of {test}", sensitivity),
+                Quantity(f"specificity of {test}", specificity),
+                Quantity(
+                    f"positive predictive value of {test}", hits / (hits + 1 - prevalence - clears)
+                ),
+                Quantity(
+                    f"negative predictive value of {test}", clears / (clears + prevalence - hits)
+                ),
+            ]
+        return found
+
+    def headline(self, answers: Mapping[str, Answer]) -> str:
+        positive = (self.counts[np.arange(len(self.counts)) >> j & 1 == 1].sum() for j in range(2))
+        apparent = (
+            f"{n / self.counts.sum():.1%} by {test}"
+            for test, n in zip(self.tests, positive, strict=False)
+        )
+        return (
+            f"The true prevalence is {interval(answers['prevalence'], percent=True)}. "
+            f"The share that tested positive was {' and '.join(apparent)}."
+        )
+
+    def caveats(self, draws: Draws) -> list[str]:
+        values, tests = draws.select(self.accuracies).values, len(self.tests)
+        if (share := np.mean((values[:tests] + values[tests:] < 1).all(axis=0))) < 0.05:
+            return []
+        return [
+            f"In {share:.0%} of draws the testing is worse than chance, which mirrors the answer. "
+            "The priors are too vague to tell the infected from the well: narrow them."
+        ]
+
+    def predictive(self, draws: Draws, rng: np.random.Generator) -> Predictive:
+        thetas = draws.thinned(1_000).select(self.parameters).values.T
+        patterns = range(len(self.counts))
+        chances = [
+            [sum(pattern_chances(pattern, theta)) for pattern in patterns] for theta in thetas
+        ]
+        replicated = rng.multinomial(int(self.counts.sum()), chances)
+        key = (
+            "1 negative, 2 positive"
+            if len(self.tests) == 1
+            else "1 neither, 2 first, 3 second, 4 both"
+        )
+        return Predictive(
+            "people", self.counts, replicated, np.add(patterns, 1.0), f"result: {key}"
+        )

@@ -1,0 +1,63 @@
+"""What the user came to learn: the model's own quantities, theirs, and predictions."""
+
+from collections.abc import Mapping, Sequence
+from dataclasses import dataclass, field
+from math import prod
+from typing import Any
+
+import numpy as np
+
+from bayes_epi.comparison.diagnostics import FEWEST_PER_CHAIN, mean_error
+from bayes_epi.draws import Draws
+from bayes_epi.errors import InputError
+from bayes_epi.expressions import evaluate
+from bayes_epi.problem import Problem, Quantity
+from bayes_epi.result import Answer
+
+MOST_PREDICTIONS = 100
+
+
+@dataclass(frozen=True)
+class Questions:
+    derive: Mapping[str, str] = field(default_factory=dict)
+    predict: Mapping[str, Any] = field(default_factory=dict)
+
+    def require_answerable(self, problem: Problem) -> None:
+        """Try them on stand-in draws, so that a slip is reported before any sampling."""
+        if self.derive or self.predict:
+            stand_in = Draws(problem.names, np.full((len(problem.names), 2), 0.5), (2,))
+            self.quantities(problem, stand_in, np.random.default_rng(0))
+
+    def quantities(
+        self, problem: Problem, draws: Draws, rng: np.random.Generator
+    ) -> list[Quantity]:
+        values, found = dict(zip(draws.names, draws.values, strict=True)), []
+        for label, text in {**problem.derived, **self.derive}.items():
+            values[label] = result = np.broadcast_to(evaluate(text, values), draws.size)
+            found.append(
+                Quantity(label, result, "probability" if result.dtype == bool else "estimate")
+            )
+        at = {
+            name: list(v)
+            if isinstance(v, Sequence | np.ndarray) and not isinstance(v, str)
+            else [v]
+            for name, v in self.predict.items()
+        }
+        if not 0 < prod(map(len, at.values())) <= MOST_PREDICTIONS:
+            raise InputError(
+                f"Ask for 1 to {MOST_PREDICTIONS} predictions, counting every combination."
+            )
+        return found + (problem.predictions(draws, at, rng) if at else [])
+
+
+def answer(quantity: Quantity, draws: Draws) -> Answer:
+    """Every figure is NaN if the quantity is undefined in any draw."""
+    values = quantity.values.astype(float)
+    if not np.isfinite(values).all():
+        return Answer(quantity.label, quantity.kind, *[np.nan] * 7)
+    method: Any = "inverted_cdf" if quantity.kind in ("count", "probability") else "linear"
+    quantiles = np.quantile(values, [0.025, 0.5, 0.975], method=method)
+    error = mean_error(draws, values)[0] if min(draws.lengths) >= FEWEST_PER_CHAIN else np.nan
+    above_one = np.mean(values > 1) if quantity.kind == "ratio" else np.nan
+    figures = values.mean(), values.std(), *quantiles, error, above_one, quantity.observed
+    return Answer(quantity.label, quantity.kind, *map(float, figures))

@@ -19,6 +19,11 @@ def number(value: float, spread: float | None = None) -> str:
     return f"{round(value, places) + 0.0:,.{max(places, 0)}f}"
 
 
+def ratio(value: float) -> str:
+    """As journals print them: 0.47, 1.15, 31.6."""
+    return number(value, value if value >= 1 else 10 * value)
+
+
 def count(value: float) -> str:
     return f"{value:,.0f}" if math.isfinite(value) else "–"
 

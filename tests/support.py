@@ -1,8 +1,11 @@
 """Shared by the tests: tolerances in MCSE units, and chains whose distribution is known."""
 
+import os
+import shutil
 from functools import cache
 
 import numpy as np
+import pytest
 from arviz_stats.base import array_stats
 from scipy import signal
 
@@ -13,6 +16,10 @@ from bayes_epi.comparison.reference import Reference
 
 # The suite makes about a thousand such comparisons; 4.5 MCSE fails one by chance in 1% of suites.
 MCSES = 4.5
+
+needs_jags = pytest.mark.skipif(
+    not (shutil.which("jags") or os.environ.get("CI")), reason="JAGS is not installed"
+)
 
 
 def assert_mean(chains, truth, truth_error=0.0):

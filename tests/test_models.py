@@ -8,10 +8,10 @@ from scipy import stats
 from support import assert_mean, assert_moments, example
 
 import bayes_epi
-from bayes_epi import InputError, define, priors
+from bayes_epi import Draws, InputError, define, priors
 from bayes_epi.catalogue import EXAMPLES
 from bayes_epi.compiled import CompiledModel
-from bayes_epi.samplers import independence, metropolis
+from bayes_epi.samplers import independence
 
 VARIANTS = [
     *((name, None) for name in EXAMPLES),
@@ -20,21 +20,27 @@ VARIANTS = [
     ("airline-fatalities", "mu=gamma(0, rate=0)"),
     ("airline-trend", {"alpha": "normal(20, sd=3)", "beta": "normal(0, precision=4)"}),
 ]
-FIRST_FOUR = ("new-haven", "airline-fatalities", "airline-trend", "gamma-data")
 positive = st.floats(0.05, 20)
 
 
-def pymc_log_density(model, draws):
-    compiled = CompiledModel(model)
-    return compiled.log_terms(compiled.positions(draws)).sum(axis=0)
-
-
-@pytest.mark.parametrize(("name", "prior"), [v for v in VARIANTS if v[0] in FIRST_FOUR])
+@pytest.mark.parametrize(("name", "prior"), VARIANTS)
 def test_pymc_and_hand_written_densities_differ_by_a_constant(name, prior):
     problem = define(name, prior=prior)
-    draws = metropolis.sample(problem.target(), draws=50)
-    gap = pymc_log_density(problem.pymc_model(), draws) - problem.log_density(draws)
-    assert np.ptp(gap) < 1e-8
+    compiled = CompiledModel(problem.pymc_model(), problem.variables)
+    height, data = compiled.height_and_gradient
+    size = compiled.start.size
+
+    def natural(positions):
+        return Draws(compiled.names, compiled.expand(positions), (1,)).select(problem.free_names)
+
+    # PyMC's density is of its own coordinates, so take away their Jacobian.
+    gaps, step = [], 1e-5 * np.eye(size)
+    for point in compiled.start + np.random.default_rng(0).normal(0, 0.2, (5, size)):
+        ahead, behind = (natural(point[:, None] + move).values for move in (step, -step))
+        jacobian = np.linalg.slogdet(ahead - behind)[1]
+        ours = problem.log_density(natural(point[:, None]))[0]
+        gaps.append(height(point, *data)[0] - jacobian - ours)
+    assert np.ptp(gaps) < 1e-6
 
 
 def assert_matches_scipy(problem, points, log_density):

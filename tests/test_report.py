@@ -67,10 +67,6 @@ def blaming(result, cause, parameters):
     return with_fit(result, causes=[Cause(cause, "The message.", "The fix.", "likely", parameters)])
 
 
-def without_drawing(result):
-    return report_page(result, lambda jobs: ["<svg/>"] * len(jobs))
-
-
 def images(page):
     found = re.findall(r'src="data:image/svg\+xml;base64,([^"]+)"', page)
     return [ElementTree.fromstring(base64.b64decode(text)) for text in found]
@@ -135,9 +131,15 @@ def test_the_verdict_comes_first_and_then_the_answer(shifted, page):
     expected = [
         *("An example", "Disagree", "The mean of b is too high", "Where the draws of b go wrong"),
         *("The headline.", "The caveat.", "-2.000 to 0.120", "over 99.9%", "9 to 30"),
-        *("does not make a model right", "y ~ Normal(a, 1)", "Bulk ESS", "no closed form"),
+        *(
+            "does not make a model right",
+            "Posterior predictive check",
+            "y ~ Normal(a, 1)",
+            "Bulk ESS",
+            "no closed form",
+        ),
         *("Posterior distributions", "Differences from", "Joint posterior", "Traces", "Ranks"),
-        *("Autocorrelation", "Posterior predictive check", "Seed", "sampled for this run"),
+        *("Autocorrelation", "Seed", "sampled for this run"),
     ]
     places = [text.index(phrase) for phrase in expected]
     assert places == sorted(places)
@@ -167,9 +169,23 @@ def test_the_spreadsheet_holds_text_and_exact_numbers():
     assert rows[0]["z_reference"] == ""
 
 
+def test_a_confirmed_answer_leads_with_its_forest_plot_and_keeps_names_as_text():
+    study = Answer("=" + MARKUP, "ratio", 0.5, 0.1, 0.25, 0.5, 2.0, 0.01, 0.1, observed=0.0)
+    pooled = replace(study, label="pooled odds ratio", observed=np.nan)
+    alone = result_of(normal(1), headline="The headline.", answers=[pooled], forest=[study])
+    files = documents(replace(alone, verdict="agree"))
+    page = files["report.html"]
+    places = [page.index(text) for text in ("The headline.", "Forest plot", "computed correctly")]
+    assert places == sorted(places)
+    assert "<script" not in page
+    assert 'x1="4.00%" x2="96.00%"' in page and 'cx="34.67%"' in page  # a logarithmic axis
+    labels = [row["label"] for row in csv.DictReader(io.StringIO(files["answers.csv"]))]
+    assert labels == ["pooled odds ratio", "'=" + MARKUP]
+
+
 def test_a_result_with_only_the_reference():
     files = documents(result_of(normal(1, ["a"])))
-    assert list(files) == ["report.html", "summary.csv"]
+    assert list(files) == ["report.html", "summary.csv", "methods.txt"]
     for reason in ("Only the reference ran", "needs two parameters", "No data were simulated"):
         assert reason in files["report.html"]
 
@@ -276,11 +292,11 @@ def test_many_parameters_are_folded_away(shifted):
         for key, fit in shifted.fits.items()
     }
     result = replace(shifted, fits=fits)
-    page = without_drawing(result)
+    page = report_page(result)
     assert "The plots show 4 of the 500 parameters" in page
     assert "theta[499]" in page.partition("<details>")[2]
     assert "theta[499]" not in notebook_view(result)
-    assert len(page) < 500_000
+    assert len(page) < 1_000_000
 
 
 def test_ten_million_draws_make_no_more_work(shifted):

@@ -12,7 +12,8 @@ from bayes_epi.draws import Draws
 from bayes_epi.result import Predictive
 from bayes_epi.wording import listed
 
-SURPRISING = 0.01  # a posterior predictive p-value, on either side
+SURPRISING = 0.005  # a posterior predictive p-value, on either side
+ONLY_IF_HIGH = ("largest residual", "curve in the residuals")
 SENSITIVE = 0.05  # ArviZ's threshold (Kallioinen et al. 2024)
 MOST_PARAMETERS = 12
 
@@ -34,7 +35,7 @@ def fit_check(predictive: Predictive) -> str:
     odd = []
     for name, values in measures.items():
         above, below = np.mean(values[1:] >= values[0]), np.mean(values[1:] <= values[0])
-        if min(above, below) < SURPRISING:
+        if above < SURPRISING or (below < SURPRISING and name not in ONLY_IF_HIGH):
             odd.append(f"the {name} is {'higher' if above < below else 'lower'}")
     if odd:
         return f"The model fits poorly: {listed(odd)} than in 99% of simulated data sets.{coverage}"
@@ -52,11 +53,16 @@ def _shape(sets: np.ndarray) -> dict[str, np.ndarray]:
 
 
 def _scatter(sets: np.ndarray) -> dict[str, np.ndarray]:
-    simulated = sets[1:]
-    spread = simulated.std(axis=0)
-    residuals = (sets - simulated.mean(axis=0)) / spread.clip(0.1 * np.median(spread) + 1e-100)
+    fitted, spread = sets[1:].mean(axis=0), sets[1:].std(axis=0)
+    residuals = (sets - fitted) / spread.clip(0.1 * np.median(spread) + 1e-100)
     measures = {"scatter about the fit": np.mean(residuals**2, axis=1)}
-    return measures | ({"number of zeros": (sets == 0).sum(axis=1)} if (sets == 0).any() else {})
+    if len(fitted) >= 8:
+        # The part of a parabola through the ranked fit that no straight line can follow.
+        parabola = np.linalg.qr(np.vander(fitted.argsort().argsort(), 3, increasing=True))[0][:, 2]
+        measures["largest residual"] = abs(residuals).max(axis=1)
+        measures["curve in the residuals"] = abs(residuals @ parabola)
+    zeros = (sets == 0).sum(axis=1)
+    return measures | ({"number of zeros": zeros} if zeros[0] or np.median(zeros) else {})
 
 
 def prior_check(

@@ -44,12 +44,14 @@ def _statistics(draws: Draws, series: np.ndarray) -> dict[str, float]:
             row["mean"], row["sd"] = series.mean(), series.std(ddof=min(1, series.size - 1))
             row["q025"], row["q50"], row["q975"] = np.quantile(series, [0.025, 0.5, 0.975])
             if np.ptp(series) > 0 and min(draws.lengths) >= FEWEST_PER_CHAIN:
-                # ArviZ takes a range under 1e-15 for a constant, whatever the units.
-                chains = _two_or_more(draws.by_chain((series - row["q50"]) / row["sd"]))
+                # ArviZ takes a range under 1e-15 for a constant, whatever the units. Dividing by
+                # a power of two rounds nothing, so ties stay as they are.
+                unit = 2.0 ** np.floor(np.log2(np.ptp(series)))
+                chains = _two_or_more(draws.by_chain(series / unit))
                 row["r_hat"] = array_stats.rhat(chains, method="rank")
                 row["ess_bulk"] = array_stats.ess(chains, method="bulk")
                 row["ess_tail"] = array_stats.ess(chains, method="tail", prob=(0.05, 0.95))
-                row["mcse_mean"] = row["sd"] * array_stats.mcse(chains, method="mean")
+                row["mcse_mean"] = unit * array_stats.mcse(chains, method="mean")
     row["mcse_over_sd"] = row["mcse_mean"] / (row["sd"] or np.nan)
     row["ess_per_second"] = row["ess_bulk"] / (draws.seconds or np.nan)
     return {name: float(value) for name, value in row.items()}

@@ -11,7 +11,7 @@ from bayes_epi.comparison.reference import Reference
 from bayes_epi.comparison.transients import overflowed, transients
 from bayes_epi.draws import Draws
 from bayes_epi.result import Cause, Difference, Fit, Summary, Verdict
-from bayes_epi.wording import listed
+from bayes_epi.wording import listed, number
 
 # The promise is 1% for a whole command. Half of that is kept in hand, because the Monte Carlo
 # errors are themselves estimates.
@@ -119,7 +119,7 @@ def _where(gaps: list[Difference], theirs: Summary, ours: Summary) -> str:
     gap = min(clear, key=lambda gap: (plainness.index(gap.kind), -abs(gap.size) / gap.error))
     how = f"is too {'high' if gap.size > 0 else 'low'}"
     if gap.kind in ("mean", "closed form"):
-        how += f" by {abs(gap.size):.2g} posterior sd"
+        how += f" by {number(abs(gap.size), 10 * gap.size)} posterior sd"
     elif gap.kind in ("variance", "spread"):
         name = gap.parameters[0]
         how += f" (its sd is {theirs[name]['sd'] / ours[name]['sd']:.3g} times the reference's)"

@@ -16,6 +16,7 @@ from bayes_epi.table import Role
 
 MOST_BYTES = 100_000_000
 MOST_VALUES = 10_000_000
+WORKBOOKS = (".xlsx", ".xls", ".ods")
 TOKEN = re.compile(
     r"""\s+|\#.*|(?P<word>[-+]?(?:\d+\.?\d*|\.\d+)(?:[eE][-+]?\d+)?L?"""
     r"""|[A-Za-z.][\w.]*|"[^"]*"|'[^']*'|`[^`]*`|<-|\S)"""
@@ -34,17 +35,15 @@ def read_text(path: Path) -> str:
         raise InputError(f"Cannot read {path}: {error.strerror}.") from None
 
 
-def read_data(source: Any, model_text: str) -> tuple[Data, list[str]]:
+def read_data(
+    source: Any, model_text: str, columns: Mapping[str, str] | None = None
+) -> tuple[Data, list[str]]:
     """The values that the model mentions, and notes on how they were read."""
     used, notes = bugs.mentioned(model_text), list[str]()
     place = str(source) if isinstance(source, str | Path) else "the data"
     if source is None:
         return {}, notes
-    if isinstance(source, str | Path) and Path(source).suffix.lower() not in (
-        ".xlsx",
-        ".xls",
-        ".ods",
-    ):
+    if isinstance(source, str | Path) and Path(source).suffix.lower() not in WORKBOOKS:
         text = read_text(Path(source))
         opening = re.sub(r"#.*", "", text[:20_000]).lstrip()
         if opening.startswith("{"):
@@ -52,26 +51,30 @@ def read_data(source: Any, model_text: str) -> tuple[Data, list[str]]:
         elif re.match(r"""list\s*\(|["'`]?[\w.]+["'`]?\s*(<-|=)""", opening):
             source = _RParser(text, place, notes).everything()
     if not isinstance(source, Mapping) or isinstance(source, pd.DataFrame):
-        return _from_table(source, model_text)
+        return _from_table(source, model_text, columns or {})
+    if columns:
+        raise InputError(f"{place} is not a table, so it has no columns to name.")
     data = {name: _array(value, name, place) for name, value in source.items() if name in used}
     if unused := [str(name) for name in source if name not in used]:
         notes.append(f"The model does not use {', '.join(unused)}.")
     return data, notes
 
 
-def _from_table(source: Any, model_text: str) -> tuple[Data, list[str]]:
+def _from_table(source: Any, model_text: str, chosen: Mapping[str, str]) -> tuple[Data, list[str]]:
     headers = read_headers(source)
     used, nodes = bugs.mentioned(model_text), bugs.defined(model_text)
+    if unknown := set(chosen) - used:
+        raise InputError(f"The model does not mention {min(unknown)}.")
     # BUGS tells n from N, so another case is accepted only where it cannot be a different name.
-    columns = {name: name for name in headers if name in used}
+    columns = {name: name for name in headers if name in used} | dict(chosen)
     for header in headers:
         alike = [name for name in used - set(columns) if name.lower() == header.strip().lower()]
-        if header not in columns and len(alike) == 1:
+        if header not in columns.values() and len(alike) == 1:
             columns[alike[0]] = header
     if not columns:
         raise InputError(
             f"The model mentions none of the columns {', '.join(headers)}. "
-            "Head each column with its name in the model."
+            "Head each column with its name in the model, or add --column NAME=HEADER."
         )
     table = read_table(source, [Role(name) for name in columns], columns)
     data, notes = dict(table.columns), list(table.notes)

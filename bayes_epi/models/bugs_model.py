@@ -1,7 +1,7 @@
 """A user's BUGS model, which JAGS runs."""
 
 import hashlib
-from collections.abc import Sequence
+from collections.abc import Mapping, Sequence
 from dataclasses import replace
 from pathlib import Path
 from typing import Any
@@ -27,12 +27,17 @@ class BugsModel(Problem):
     engine = "jags"
 
     def __init__(
-        self, path: Path, data: Any, monitor: str | Sequence[str] | None = None, inits: Any = None
+        self,
+        path: Path,
+        data: Any,
+        columns: Mapping[str, str] | None = None,
+        monitor: str | Sequence[str] | None = None,
+        inits: Any = None,
     ) -> None:
         self.name, self.path = path.stem, path
         self.data_source = str(data) if isinstance(data, str | Path) else ""
         text = read_text(path)
-        values, self.notes = read_data(data, text)
+        values, self.notes = read_data(data, text, columns)
         self.nodes = bugs.defined(text)
         asked = monitor.split(",") if isinstance(monitor, str) else monitor or ()
         chosen = tuple(dict.fromkeys(name.strip() for name in asked))

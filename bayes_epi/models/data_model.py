@@ -18,7 +18,7 @@ from bayes_epi.problem import At, Problem
 from bayes_epi.result import Answer, Description
 from bayes_epi.table import Role, Table
 from bayes_epi.target import Target
-from bayes_epi.wording import count, listed, number
+from bayes_epi.wording import count, listed, number, ratio
 
 if TYPE_CHECKING:
     import pymc as pm
@@ -177,10 +177,12 @@ class DataModel(Problem):
             digest.update(f"{role} {len(content)}".encode() + content)
         return digest.hexdigest()
 
-    def for_simulation(self, draws: Draws) -> tuple[dict[str, np.ndarray], np.ndarray]:
+    def for_simulation(
+        self, draws: Draws, most_rows: int = ROWS_SIMULATED
+    ) -> tuple[dict[str, np.ndarray], np.ndarray]:
         """Some draws, as columns that broadcast over rows, and evenly spread rows to simulate."""
         some = draws.thinned(REPLICATES)
-        size = min(len(self.table), ROWS_SIMULATED)
+        size = min(len(self.table), most_rows)
         rows = ((np.arange(size) + 0.5) * len(self.table) / size).astype(int)
         return dict(zip(some.names, some.values[:, :, None], strict=True)), rows
 
@@ -190,14 +192,16 @@ def _model_block(lines: list[str]) -> str:
 
 
 def interval(answer: Answer, percent: bool = False) -> str:
-    """The median and its interval: "51.2 (median; 95% interval 50.8 to 51.5)"."""
+    """The median and its interval: "51.2 (95% interval 50.8 to 51.5)"."""
     if answer.kind == "count":
         return f"{count(answer.q025)} to {count(answer.q975)}"
     width = min(answer.q975 - answer.q025, 10 * abs(answer.q50) or np.inf) * 2.5
     factor, sign = (100, "%") if percent else (1, "")
     figures = answer.q50, answer.q025, answer.q975
     middle, low, high = (number(factor * value, factor * width) + sign for value in figures)
-    return f"{middle} (median; 95% interval {low} to {high})"
+    if answer.kind == "ratio" and width > 0.25:
+        middle, low, high = map(ratio, figures)
+    return f"{middle} (95% interval {low} to {high})"
 
 
 def numbers_at(at: At, headers: Mapping[str, str]) -> dict[str, list[float]]:

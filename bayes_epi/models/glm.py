@@ -4,6 +4,7 @@ import math
 from dataclasses import dataclass
 
 import numpy as np
+import pandas as pd
 from scipy import linalg, optimize
 from scipy.special import expit
 
@@ -63,14 +64,8 @@ class Rows:
 
     def pooled(self) -> "Rows":
         """Binomial or Poisson rows with the same covariates act as one."""
-        import pandas as pd
-
-        group = (
-            pd.DataFrame(self.x)
-            .groupby(list(range(self.x.shape[1])), sort=False)
-            .ngroup()
-            .to_numpy()
-        )
+        frame = pd.DataFrame(self.x)
+        group = frame.groupby(list(frame), sort=False).ngroup().to_numpy()
         first = np.unique(group, return_index=True)[1]
         return Rows(self.x[first], np.bincount(group, self.y), np.bincount(group, self.size))
 
@@ -105,10 +100,8 @@ def mode(
         score = rows.x.T @ (ratio * (rows.y - mean)) - prior_precision * (beta - prior_mean)
         step = linalg.cho_solve(linalg.cho_factor(information), score)
         beta += step / (1 if family == NORMAL else max(1.0, np.abs(rows.x @ step).max() / 2))
-        previous, squares = (
-            extra,
-            (rows.y - moments(family, rows.x @ beta, rows.size, extra)[0]) ** 2,
-        )
+        squares = (rows.y - moments(family, rows.x @ beta, rows.size, extra)[0]) ** 2
+        previous = extra
         if family == NORMAL:
             extra = float(np.sqrt(squares.sum() / (len(squares) - len(beta))))
         elif family == NEGATIVE_BINOMIAL:

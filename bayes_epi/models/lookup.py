@@ -45,9 +45,9 @@ def define(
         title = f"The {name} model, fitted to {Path(table.source).name}"
         return kind(name, title, table, given, prior)
     if is_bugs_file(model):
-        if columns or prior or given.keys() - {"monitor", "inits"}:
-            raise InputError("A BUGS model takes only --data, --monitor and --inits.")
-        return BugsModel(Path(model), data, **given)
+        if prior or given.keys() - {"monitor", "inits"}:
+            raise InputError("A BUGS model takes only --data, --column, --monitor and --inits.")
+        return BugsModel(Path(model), data, columns, **given)
     if isinstance(model, str | Path) and not names_a_function(str(model)):
         near = difflib.get_close_matches(str(model), [*EXAMPLES, *MODELS], n=1)
         hint = f"Did you mean {near[0]}?" if near else "`bayes-epi list` shows them."

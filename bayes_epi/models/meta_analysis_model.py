@@ -18,7 +18,7 @@ from bayes_epi.problem import Quantity
 from bayes_epi.result import Answer, Predictive
 from bayes_epi.table import Role
 from bayes_epi.target import Target, density, helper, update
-from bayes_epi.wording import number, percent
+from bayes_epi.wording import percent, ratio
 
 if TYPE_CHECKING:
     import pymc as pm
@@ -69,10 +69,8 @@ def step_study(i: int, theta: np.ndarray, data: np.ndarray, rng: np.random.Gener
     d, tau, at = theta[0], theta[1], 1 + theta.size // 2 + i
     mu_precision, slope, precision = shape_of(i, data)
     rise = rng.normal(0, 1.7 * (precision + tau**-2) ** -0.5)
-    delta, mu = (
-        theta[2 + i] + rise,
-        theta[at] - slope * rise + rng.normal(0, 1.7 * mu_precision**-0.5),
-    )
+    delta = theta[2 + i] + rise
+    mu = theta[at] - slope * rise + rng.normal(0, 1.7 * mu_precision**-0.5)
     gain = study_density(i, delta, mu, data) - study_density(i, theta[2 + i], theta[at], data)
     gain -= ((delta - d) ** 2 - (theta[2 + i] - d) ** 2) / (2 * tau**2)
     if np.log(rng.random()) < gain:
@@ -159,10 +157,8 @@ class MetaAnalysis(DataModel):
                 f"{table.source}: every person has the same outcome, so there is no ratio."
             )
         risk = (self.events + 0.5) / (self.sizes + 1)
-        self.logits, self.information = (
-            np.log(risk / (1 - risk)),
-            (self.sizes + 1) * risk * (1 - risk),
-        )
+        self.logits = np.log(risk / (1 - risk))
+        self.information = (self.sizes + 1) * risk * (1 - risk)
         self.cost = 400.0 * self.studies
 
     def default_priors(self) -> dict[str, Prior]:
@@ -182,10 +178,8 @@ class MetaAnalysis(DataModel):
 
         with pm.Model() as model:
             given = pm.Data("hyperparameters", self._hyperparameters())
-            logits, weights = (
-                pm.Data("logits", self.logits),
-                pm.Data("information", self.information),
-            )
+            logits = pm.Data("logits", self.logits)
+            weights = pm.Data("information", self.information)
             estimate, variance = logits[0] - logits[1], (1 / weights).sum(axis=0)
             tau = pm.HalfNormal("tau", given[2], initval=0.3)
             precision = 1 / (variance + tau**2)
@@ -271,12 +265,14 @@ class MetaAnalysis(DataModel):
             f"The pooled odds ratio, treated against control, is {interval(pooled)}. The "
             f"probability that it is below 1 is {percent(1 - pooled.above_one)}. The studies "
             f"differ by tau = {interval(answers['heterogeneity, tau'])}, so a new study's odds "
-            f"ratio has the 95% prediction interval {number(new.q025)} to {number(new.q975)}."
+            f"ratio has the 95% prediction interval {ratio(new.q025)} to {ratio(new.q975)}."
         )
 
     def predictive(self, draws: Draws, rng: np.random.Generator) -> Predictive:
         some, rows = self.for_simulation(draws)
-        logits = np.hstack([some[f"mu[{i}]"] + some[f"delta[{i}]"] for i in rows])
+        # Each study's own effect would fit it by construction, so draw the effects afresh.
+        baselines = np.hstack([some[f"mu[{i}]"] for i in rows])
+        logits = rng.normal(baselines + some["d"], some["tau"])
         sizes = self.sizes[0, rows]
         replicated = rng.binomial(sizes.astype(int), expit(logits)) / sizes
         return Predictive(

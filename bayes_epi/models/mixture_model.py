@@ -31,9 +31,8 @@ NAMES = ("mu[0]", "mu[1]", "sigma[0]", "sigma[1]", "weight[0]")
 @helper
 def log_shares(y: float, theta: np.ndarray, first: float, second: float) -> tuple[float, float]:
     """Each component's log density at y. `first` and `second` are log(weight / sigma)."""
-    return first - ((y - theta[0]) / theta[2]) ** 2 / 2, second - (
-        (y - theta[1]) / theta[3]
-    ) ** 2 / 2
+    gap0, gap1 = (y - theta[0]) / theta[2], (y - theta[1]) / theta[3]
+    return first - gap0**2 / 2, second - gap1**2 / 2
 
 
 @density
@@ -216,6 +215,15 @@ class Mixture(DataModel):
             f"{interval(answers['lower mean'])} and {interval(answers['upper mean'])}. "
             f"The lower group's share is {interval(answers['lower share'])}."
         )
+
+    def caveats(self, draws: Draws) -> list[str]:
+        low, high, *sigmas = draws.select(NAMES[:4]).values
+        if np.mean(high - low < np.minimum(*sigmas)) < 0.05:
+            return []
+        return [
+            "The two means may well be within one sd of each other, so these data do not show a "
+            "lower and an upper group. Try the model normal."
+        ]
 
     def predictive(self, draws: Draws, rng: np.random.Generator) -> Predictive:
         some, rows = self.for_simulation(draws)

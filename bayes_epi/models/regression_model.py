@@ -6,14 +6,14 @@ mode, so that they are nearly independent standard normals. Each map is linear.
 """
 
 from collections.abc import Mapping
-from dataclasses import replace
+from dataclasses import astuple, replace
 from itertools import product
 from typing import TYPE_CHECKING, Any
 
 import numpy as np
 import pandas as pd
 
-from bayes_epi.draws import SLASH, Draws
+from bayes_epi.draws import Draws
 from bayes_epi.errors import InputError
 from bayes_epi.io.tables import read_table
 from bayes_epi.models import glm
@@ -25,7 +25,8 @@ from bayes_epi.models.counts import (
     whole_counts,
     yes_or_no,
 )
-from bayes_epi.models.data_model import DataModel, interval, numbers_at
+from bayes_epi.models.data_model import ROWS_SIMULATED, DataModel, interval, numbers_at
+from bayes_epi.models.effects import Effect, effects
 from bayes_epi.models.formula import Design, Formula
 from bayes_epi.priors import Gamma, Normal, Prior
 from bayes_epi.problem import At, Quantity
@@ -41,9 +42,12 @@ WEAK = 10.0  # prior sds on the link scale, for one sd of a covariate or from 0 
 CENTRE = "centre"  # the intercept at average covariates, which is what has a prior
 SIZE = "person-time or trials"  # a role that no covariate's name can clash with
 EXTRA = {glm.NORMAL: "sigma", glm.NEGATIVE_BINOMIAL: "dispersion"}
+EXTRA_PRIOR = {"sigma": Gamma(0, 0), "dispersion": Gamma(1, 0.2)}
 EFFECT = ("difference", "odds ratio", "rate ratio", "rate ratio")
+LEVEL = ("mean", "odds", "rate", "rate")
 SIZE_ROLE = ("", "trials", "exposure", "exposure")
 MEAN = ("mean", "probability", "rate", "rate")
+ROWS_CALIBRATED, RISK_GROUPS = 5_000, 10
 EXPENSIVE = 20_000  # nanoseconds a density; above this, warm-up trusts the curvature at the mode
 
 
@@ -94,9 +98,8 @@ class Regression(DataModel):
         self.has_intercept = self.terms[0] == "Intercept"
         binary = np.isin(x, (0, 1)).all(axis=0)
         spread = x.std(axis=0) if self.has_intercept else np.sqrt((x**2).mean(axis=0))
-        self.scale = np.where(
-            binary | (np.ptp(x, axis=0) == 0) & self.has_intercept | (spread == 0), 1.0, spread
-        )
+        constant = (np.ptp(x, axis=0) == 0) & self.has_intercept | (spread == 0)
+        self.scale = np.where(binary | constant, 1.0, spread)
         self.centre = x.mean(axis=0) * self.has_intercept * (np.arange(len(self.terms)) > 0)
         self.to_beta = np.diag(1 / self.scale)
         self.to_beta[0] -= self.centre / self.scale
@@ -121,9 +124,8 @@ class Regression(DataModel):
         if self.family != glm.BINOMIAL:
             return whole_counts(table, response), exposures(table, SIZE)
         if SIZE not in table:
-            return yes_or_no(table, response, "For counts, add --column trials=HEADER."), np.ones(
-                len(table)
-            )
+            hint = "For counts, add --column trials=HEADER."
+            return yes_or_no(table, response, hint), np.ones(len(table))
         y, trials = whole_counts(table, response), whole_counts(table, SIZE)
         table.require(SIZE, trials > 0, "is no trials at all. Remove the row.")
         table.require(response, y <= trials, f"is more than {table.headers[SIZE]!r}. Correct one.")
@@ -148,23 +150,16 @@ class Regression(DataModel):
             for name, scale in zip(self.prior_names, self.scale, strict=True)
         }
         priors |= {CENTRE: Normal(self._level(), WEAK * unit)} if self.has_intercept else {}
-        return priors | (
-            {self.extra: Gamma(0, 0) if self.extra == "sigma" else Gamma(1, 0.2)}
-            if self.extra
-            else {}
-        )
+        return priors | ({self.extra: EXTRA_PRIOR[self.extra]} if self.extra else {})
 
     def require_proper(self) -> None:
         place = f"{self.table.source}, column {self.formula.response!r}"
-        if self.family == glm.NORMAL and abs(self.fewer_rows.y[-1]) <= 1e-12 * np.linalg.norm(
-            self.rows.y
-        ):
+        residual = abs(self.fewer_rows.y[-1])  # in the normal family's rotated rows
+        if self.family == glm.NORMAL and residual <= 1e-12 * np.linalg.norm(self.rows.y):
             raise InputError(
                 f"{place}: the terms fit it exactly, so the posterior of sigma is improper."
             )
-        if self.extra == "dispersion" and not (
-            self.priors[self.extra].shape and self.priors[self.extra].rate
-        ):
+        if self.extra == "dispersion" and 0 in astuple(self.priors["dispersion"]):
             raise InputError("The posterior is improper unless the prior on dispersion is proper.")
         self.prior_mean = self.scale * [self.priors[name].mean for name in self.prior_names]
         self.prior_sd = self.scale * [self.priors[name].sd for name in self.prior_names]
@@ -175,75 +170,14 @@ class Regression(DataModel):
         )
 
     def pymc_model(self) -> "pm.Model":
-        import pymc as pm
+        from bayes_epi.models import regression_graphs
 
-        with pm.Model() as model:
-            prior = pm.Data("prior", np.array([self.prior_mean, self.prior_sd]))
-            standardised = pm.Normal(
-                "standardised", prior[0], prior[1], shape=len(self.terms), initval=self.mode
-            )
-            extra = self._pymc_outputs(standardised)
-            eta, y = pm.Data("x_data", self.rows.x) @ standardised, pm.Data("y_data", self.rows.y)
-            size = pm.Data("size_data", self.rows.size)
-            if self.family == glm.NORMAL:
-                pm.Normal("response", eta, extra, observed=y)
-            elif self.family == glm.BINOMIAL:
-                pm.Binomial("response", size.astype("int64"), logit_p=eta, observed=y)
-            elif self.family == glm.POISSON:
-                pm.Poisson("response", size * pm.math.exp(eta), observed=y)
-            else:
-                pm.NegativeBinomial(
-                    "response", mu=size * pm.math.exp(eta), alpha=1 / extra, observed=y
-                )
-        return model
+        return regression_graphs.plain(self)
 
     def reference_model(self) -> "pm.Model":
-        """Whitened, on the pooled rows, and without the likelihood's constants."""
-        import pymc as pm
-        from pytensor.tensor import gammaln
+        from bayes_epi.models import regression_graphs
 
-        rows = self.fewer_rows
-        with pm.Model() as model:
-            prior = pm.Data("prior", np.array([self.prior_mean, self.prior_sd]))
-            white = pm.Flat("whitened", shape=len(self.terms))
-            standardised = (
-                pm.Data("mode_data", self.mode) + pm.Data("factor_data", self.factor) @ white
-            )
-            pm.Potential("prior_density", pm.logp(pm.Normal.dist(prior[0], prior[1]), standardised))
-            extra = self._pymc_outputs(standardised)
-            eta, y = pm.Data("x_data", rows.x) @ standardised, pm.Data("y_data", rows.y)
-            size, n = pm.Data("size_data", rows.size), pm.Data("rows_data", float(len(self.table)))
-            if self.family == glm.NORMAL:
-                total = -n * pm.math.log(extra) - (((y - eta) / extra) ** 2).sum() / 2
-            elif self.family == glm.BINOMIAL:
-                total = y * eta - size * pm.math.log1pexp(eta)
-            elif self.family == glm.POISSON:
-                total = y * eta - size * pm.math.exp(eta)
-            else:
-                odds, alpha = eta + pm.math.log(size * extra), 1 / extra
-                total = (
-                    gammaln(y + alpha)
-                    - gammaln(alpha)
-                    + y * odds
-                    - (y + alpha) * pm.math.log1pexp(odds)
-                )
-            pm.Potential("response", total)
-        return model
-
-    def _pymc_outputs(self, standardised: Any) -> Any:
-        """Name each coefficient in the user's units, and return sigma or the dispersion."""
-        import pymc as pm
-
-        from bayes_epi.models.pymc_priors import positive
-
-        extra = self.extra and positive(self.extra, self.priors[self.extra], self.rough_extra)
-        beta = pm.Data("to_beta", self.to_beta) @ standardised
-        for j, term in enumerate(self.terms):
-            try:
-                pm.Deterministic(term.replace("/", SLASH), beta[j])
-            except (KeyError, ValueError):
-                raise InputError(f"Rename the column {term!r}: the model uses that name.") from None
-        return extra
+        return regression_graphs.quick(self)
 
     def _target(self, names: tuple[str, ...], shift: np.ndarray, matrix: np.ndarray) -> Target:
         """In coordinates v, where the standardised coefficients are shift + matrix @ v."""
@@ -254,14 +188,8 @@ class Regression(DataModel):
             np.column_stack([rows.y, rows.size, rows.x @ shift, rows.x @ matrix]).ravel(),
         ]
         start = dict(zip(names, np.linalg.solve(matrix, self.mode - shift), strict=True))
-        if self.extra:
-            return Target(
-                glm.log_density,
-                start | {self.extra: self.rough_extra},
-                {self.extra: (0, None)},
-                data,
-            )
-        return Target(glm.log_density, start, data=data)
+        extras = {self.extra: self.rough_extra} if self.extra else {}
+        return Target(glm.log_density, start | extras, dict.fromkeys(extras, (0, None)), data)
 
     def natural_target(self) -> Target:
         return self._target(self.terms, np.zeros(len(self.terms)), np.linalg.inv(self.to_beta))
@@ -315,43 +243,39 @@ class Regression(DataModel):
             factor: f"reference level: {level}" for factor, level in levels.items()
         }
 
-    def _effects(self) -> dict[str, str]:
-        """Each term's label, which says what is compared with what."""
-        levels, labels = self.design.reference_levels(), {}
-        for term in self.terms[self.has_intercept :]:
-            factor, _, level = term.partition("[T.")
-            plain = factor in levels and "]:" not in level
-            what = (
-                f"{factor} {level[:-1]} against {levels[factor]}"
-                if plain
-                else f"one unit of {term}"
-            )
-            labels[term] = f"{EFFECT[self.family]} for {what}"
-        return labels
+    def _label(self, effect: Effect) -> str:
+        return f"{(EFFECT if effect.compares else LEVEL)[self.family]} for {effect.words}"
 
     def quantities(self, draws: Draws, rng: np.random.Generator) -> list[Quantity]:
         found = []
-        for term, label in self._effects().items():
-            beta = draws.flat(term)
-            ratio = Quantity(label, np.exp(beta.clip(-300, 300)), "ratio")
-            found.append(Quantity(label, beta) if self.family == glm.NORMAL else ratio)
+        for effect in effects(self.design):
+            label, change = self._label(effect), effect.step * draws.flat(effect.term)
+            if self.family == glm.NORMAL:
+                found.append(Quantity(label, change))
+            else:
+                ratio = np.exp(change.clip(-300, 300))
+                found.append(Quantity(label, ratio, "ratio" if effect.compares else "estimate"))
         return found + [Quantity(name, draws.flat(name)) for name in self.names[len(self.terms) :]]
 
     def headline(self, answers: Mapping[str, Answer]) -> str:
-        effects = self._effects()
-        if not effects:
-            return ""
-        first = answers[next(iter(effects.values()))]
-        others = [name for name in self.formula.covariates if name not in next(iter(effects))]
-        adjusted = f", adjusted for {listed(others, 5)}," if others else ""
-        sentence = f"For {self.formula.response}, the {first.label}{adjusted} is {interval(first)}."
-        if first.kind == "ratio":
-            sentence += f" The probability that it is above 1 is {percent(first.above_one)}."
-        if any(":" in term for term in self.terms):
-            sentence += (
-                " With interactions, this holds where the other terms are 0 or at their reference."
+        """The first term is taken to be the question, and the others to be adjustments."""
+        sentences = [f"The {label} is {interval(answers[label])}." for label in self.derived]
+        for effect in effects(self.design)[:1]:
+            answer = answers[self._label(effect)]
+            others = [name for name in self.formula.covariates if name not in effect.term]
+            adjusted = f", adjusted for {listed(others, 5)}," if others else ""
+            sentences.append(
+                f"For {self.formula.response}, the {answer.label}{adjusted} is {interval(answer)}."
             )
-        return sentence
+            if answer.kind == "ratio":
+                sentences.append(
+                    f"The probability that it is above 1 is {percent(answer.above_one)}."
+                )
+            if any(effect.term in term.split(":") for term in self.terms if ":" in term):
+                sentences.append("This holds where the terms it interacts with are at 0.")
+        if any(term.startswith(("bs(", "poly(")) for term in self.terms):
+            sentences.append("To read a curve, ask for predictions along it with --predict.")
+        return " ".join(sentences)
 
     def predictions(self, draws: Draws, at: At, rng: np.random.Generator) -> list[Quantity]:
         covariates, role = self.formula.covariates, SIZE_ROLE[self.family]
@@ -377,9 +301,8 @@ class Regression(DataModel):
             found.append(Quantity(f"{MEAN[self.family]} at {where}", mean))
             # Without a size there is no count to predict, unless every row has size 1.
             for size in sizes or [1.0] * (SIZE not in self.table and self.family != glm.BINOMIAL):
-                label = f"new {self.formula.response} at {where}" + f", {header} {size:g}" * bool(
-                    sizes
-                )
+                sized = f", {header} {size:g}" if sizes else ""
+                label = f"new {self.formula.response} at {where}{sized}"
                 new = self._simulate(eta, np.array(size), extra, rng)
                 found.append(Quantity(label, new, "count" if role else "estimate"))
         return found
@@ -401,8 +324,8 @@ class Regression(DataModel):
         if columns := glm.separating_columns(self.family, self.fewer_rows, self.mode):
             terms = [self.terms[j] for j in columns if j or not self.has_intercept] or ["Intercept"]
             found.append(
-                f"Separation: {listed(terms)} predicts some outcomes perfectly, so the data give "
-                "no limit on one side, and the size of that effect comes from the prior. Merge "
+                f"Separation: some outcomes follow perfectly from {listed(terms)}, so the data "
+                "give no limit on one side, and the effect's size comes from the prior. Merge "
                 "categories, or set a prior that you can defend."
             )
         x = self.rows.x[:, self.has_intercept :]
@@ -417,19 +340,27 @@ class Regression(DataModel):
         if self.family == glm.POISSON or (self.family == glm.BINOMIAL and self.rows.size.max() > 1):
             eta = self.design.matrix @ np.median(draws.select(self.terms).values, axis=1)
             mean, variance = glm.moments(self.family, eta, self.rows.size, 0.0)
-            remedy = " Add a missing term, or use --family negative-binomial." * (
-                self.family == glm.POISSON
-            )
-            found += [
-                c + remedy
-                for c in overdispersion(self.rows.y, mean, variance.clip(1e-6), len(self.terms))
-            ]
+            other = ", or use --family negative-binomial" if self.family == glm.POISSON else ""
+            for caveat in overdispersion(self.rows.y, mean, variance.clip(1e-6), len(self.terms)):
+                found.append(f"{caveat} Add a missing term{other}.")
         return found
 
     def predictive(self, draws: Draws, rng: np.random.Generator) -> Predictive:
-        some, rows = self.for_simulation(draws)
+        # One yes or no can never surprise, so such rows are checked in groups of like risk.
+        grouped = self.family == glm.BINOMIAL and self.rows.size.max() == 1
+        some, rows = self.for_simulation(draws, ROWS_CALIBRATED if grouped else ROWS_SIMULATED)
         beta = np.hstack([some[term] for term in self.terms])
         eta, extra = beta @ self.design.matrix[rows].T, some.get(self.extra or "", 0.0)
+        observed, label = self.rows.y[rows], self.formula.response
         replicated = self._simulate(eta, self.rows.size[rows], extra, rng)
-        position = self.table.rows[rows].astype(float)
-        return Predictive(self.formula.response, self.rows.y[rows], replicated, position, "row")
+        if not grouped:
+            return Predictive(label, observed, replicated, 1.0 * self.table.rows[rows], "row")
+        # Ties are broken at random, because a file is often sorted by its outcome.
+        order = np.lexsort([rng.random(len(rows)), eta.mean(axis=0)])
+        groups = np.array_split(order, min(RISK_GROUPS, len(rows)))
+        observed, replicated = (
+            np.stack([y[..., group].mean(axis=-1) for group in groups], axis=-1)
+            for y in (observed, replicated)
+        )
+        position = np.arange(1.0, len(groups) + 1)
+        return Predictive(f"share with {label}", observed, replicated, position, "risk group")

@@ -14,9 +14,8 @@ class Forest:
     high: float
 
     def at(self, ratio: float) -> str:
-        share = math.log(min(max(ratio, self.low), self.high) / self.low) / math.log(
-            self.high / self.low
-        )
+        shown = min(max(ratio, self.low), self.high)
+        share = math.log(shown / self.low, self.high / self.low)
         return f"{4 + 92 * share:.2f}%"
 
     @property

@@ -24,8 +24,11 @@ def methods(result: Result) -> str:
         rows = f" to {count(about.rows)} rows of data" if about.rows else ""
         sentences = [
             f"We fitted a Bayesian model{rows}: {'; '.join(about.likelihood) or 'no likelihood'}.",
-            f"The priors were {'; '.join(about.priors)}.",
+            f"The priors were {_gathered(about.priors)}.",
         ]
+        if about.meanings:
+            terms = (f"{name} ({meaning})" for name, meaning in about.meanings.items())
+            sentences.append(f"Notation: {'; '.join(terms)}.")
     lengths, tuning = reference.draws.lengths, reference.draws.tuning
     warm_up = f" after {count(tuning['warm_up'])} of warm-up" if "warm_up" in tuning else ""
     sentences += [
@@ -37,6 +40,15 @@ def methods(result: Result) -> str:
         f"Software: {', '.join(f'{name} {version}' for name, version in result.versions.items())}.",
     ]
     return " ".join(sentences)
+
+
+def _gathered(priors: list[str]) -> str:
+    """Parameters with the same prior share one mention of it."""
+    names: dict[str, list[str]] = {}
+    for line in priors:
+        name, _, prior = line.rpartition(" ~ ")
+        names.setdefault(prior, []).append(name)
+    return "; ".join(f"{listed(each, len(each))} ~ {prior}" for prior, each in names.items())
 
 
 def _in_full(fit: Fit) -> str:

@@ -30,6 +30,7 @@ def _environment() -> Environment:
     )
     environment.filters.update(
         number=wording.number,
+        ratio=wording.ratio,
         whole=wording.count,
         listed=wording.listed,
         share=_share,

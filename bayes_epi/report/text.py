@@ -10,17 +10,7 @@ from bayes_epi.wording import count, number, percent
 
 WIDTH = 100
 PARAMETERS_SHOWN = 8
-HEADER: tuple[str, ...] = (
-    "parameter",
-    "sampler",
-    "mean",
-    "sd",
-    "95% interval",
-    "R-hat",
-    "ESS",
-    "MCSE %",
-    "z",
-)
+HEADER = ("parameter", "sampler", "mean", "sd", "95% interval", "R-hat", "ESS", "MCSE %", "z")
 
 
 def as_text(result: Result) -> str:
@@ -52,9 +42,11 @@ def as_text(result: Result) -> str:
 def answer_table(result: Result) -> list[list[str]]:
     """A header, and a row for each answer."""
     ratios = any(answer.kind == "ratio" for answer in result.answers)
-    rows = [["quantity", "median", "95% interval", *["P(> 1)"] * ratios, "mean", "MCSE"]]
+    rows = [["quantity", "median", "95% interval", *["P(>1)"] * ratios, "mean", "MCSE"]]
     for answer in result.answers:
         spread = min(answer.sd, answer.q975 - answer.q025, 10 * abs(answer.q50) or np.inf)
+        if answer.kind == "ratio" and answer.q975 > 30 * answer.q025:
+            spread = 0.0  # no one number of decimals suits both ends
         shown = count if answer.kind == "count" else partial(number, spread=spread)
         middle, span = shown(answer.q50), f"{shown(answer.q025)} to {shown(answer.q975)}"
         mean, error = number(answer.mean, spread), number(answer.mcse_mean, 10 * answer.mcse_mean)
@@ -79,7 +71,8 @@ def telling_parameters(result: Result, most: int) -> list[str]:
 
 
 def _parameters(result: Result) -> list[str]:
-    rows, names = [HEADER], telling_parameters(result, PARAMETERS_SHOWN)
+    rows: list[tuple[str, ...]] = [HEADER]
+    names = telling_parameters(result, PARAMETERS_SHOWN)
     for name in names:
         fits = [fit for fit in result.fits.values() if name in fit.parameters]
         sd = fits[0].parameters[name]["sd"]

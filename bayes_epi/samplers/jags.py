@@ -74,9 +74,9 @@ def sample(
         files = [folder / f"out{number}chain1.txt" for number in range(chains)]
         found = read_coda(folder / "out0index.txt", files).draws
     nodes = re.search(r"Total graph size: (\d+)", logs[0])
-    version = re.search(r"JAGS (\d+)\.(\d+)", logs[0])
+    version = re.search(r"JAGS \d+(\.\d+)+", logs[0])
     tuning: dict[str, float] = {"warm_up": warm_up, "nodes": int(nodes[1]) if nodes else 0}
-    notes = (f"JAGS {version[1]}.{version[2]}.",) if version else ()
+    notes = (f"{version[0]}.",) if version else ()
     return replace(_from_zero(found), seconds=seconds, tuning=tuning, notes=notes)
 
 

@@ -27,8 +27,9 @@ from bayes_epi.workflows.settings import Settings
 log = logging.getLogger(__name__)
 
 PORT = {
-    "agree": "The port is faithful to {}, from which JAGS made the draws.",
-    "disagree": "The port has another posterior than {}, from which JAGS made the draws.",
+    "agree": "The port is faithful to {name}, from which JAGS made the draws. {reason}",
+    "disagree": "The port has another posterior than {name}, from which JAGS made the draws. "
+    "{reason} Remember that dnorm takes a precision, where pm.Normal takes an sd.",
 }
 
 
@@ -71,8 +72,10 @@ def check(
     original = None
     if is_bugs_file(draws):
         bugs_options = {name: options.pop(name, None) for name in ("monitor", "inits")}
-        original = BugsModel(Path(draws), data, **bugs_options)
-        data = data if is_bugs_file(model) or str(model) in MODELS else None
+        built_in = str(model) in MODELS  # then `columns` names its roles, not the BUGS nodes
+        original = BugsModel(Path(draws), data, None if built_in else columns, **bugs_options)
+        if not (built_in or is_bugs_file(model)):
+            data = columns = None
     problem = define(model, data, columns=columns, prior=prior, **options)
     questions = Questions(derive or {}, predict or {})
     questions.require_answerable(problem)
@@ -103,7 +106,6 @@ def check(
         fit = assess("draws", matched, problem, reference, settings, FALSE_ALARM)
         result = conclude(problem, settings, questions, reference, cached, [fit])
     if original and result.verdict in PORT:
-        return replace(
-            result, reason=f"{PORT[result.verdict].format(original.path.name)} {result.reason}"
-        )
+        reason = PORT[result.verdict].format(name=original.path.name, reason=result.reason)
+        return replace(result, reason=reason)
     return result

@@ -59,7 +59,7 @@ def conclude(
         versions=versions() | {"python": platform.python_version()} | _jags_version([first, *fits]),
         reference_cached=cached,
         left_out=left_out or {},
-        headline=problem.headline(own),
+        headline=problem.headline({each.label: each for each in asked} | own),
         answers=answers,
         caveats=caveats,
         forest=[answer(each, draws) for each in problem.forest(draws)],

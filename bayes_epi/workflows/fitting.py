@@ -25,7 +25,9 @@ def estimated_cost(sampler: str, problem: Problem, subject: Subject, ess: float)
     """Nanoseconds to reach `ess`, by the catalogue's rules of thumb."""
     steps, step_cost = _effort(sampler, problem, subject)
     first, growth = SAMPLERS[sampler].densities_to_start
-    return ess * steps * step_cost + first * growth ** min(3, len(problem.names)) * problem.cost
+    size = len(subject.names) if isinstance(subject, Target) else 0
+    start = first * growth**size if size <= 3 else 0  # a larger grid is refused, which is quick
+    return ess * steps * step_cost + start * problem.cost
 
 
 def sample(

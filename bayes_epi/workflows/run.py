@@ -28,8 +28,8 @@ log = logging.getLogger(__name__)
 
 SLOW = "it is too slow on this problem; name it in --samplers to run it"
 NECK = (
-    "NUTS needed very small steps, which points to a narrow neck in the posterior that one fixed "
-    "proposal cannot enter; non-centred effects may remove it"
+    "NUTS needed very small steps, which points to a neck or a wall in the posterior that one "
+    "fixed proposal cannot follow"
 )
 
 

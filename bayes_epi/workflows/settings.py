@@ -9,7 +9,7 @@ from bayes_epi.errors import InputError
 # reaches the default tolerance. Between the two, the budget decides.
 AMPLE_ESS = 25_000
 ADEQUATE_ESS = 4_000
-BUDGET = 10e9  # estimated nanoseconds of density evaluation for one sampler
+BUDGET = 5e9  # estimated nanoseconds of density evaluation for one sampler
 MOST_VALUES = 20_000_000  # draws × parameters that one fit keeps, unless asked for more
 MOST_VALUES_ASKED = 250_000_000
 MOST_CHAINS = 1_000

@@ -5,16 +5,17 @@ from dataclasses import replace
 
 import numpy as np
 
-from bayes_epi.comparison.causes import dynamics, wrong_columns, wrong_density, wrong_step
+from bayes_epi.comparison.causes import marks, wrong_columns, wrong_density, wrong_step
 from bayes_epi.comparison.causes.case import Anatomy, Case, Explanation, Misfit
 from bayes_epi.comparison.reference import Reference
 from bayes_epi.result import Cause, Confidence, Fit
 
 MARKS = (
-    dynamics.equal_to_prior,
-    dynamics.lost_correlation,
-    dynamics.lost_dependence,
-    dynamics.stored_proposals,
+    marks.equal_to_prior,
+    marks.beyond_prior,
+    marks.lost_correlation,
+    marks.lost_dependence,
+    marks.stored_proposals,
 )
 EXPLANATIONS = (
     wrong_density.jacobians,
@@ -39,11 +40,11 @@ def with_causes(fit: Fit, reference: Reference, anatomy: Anatomy) -> Fit:
     if fit.verdict != "disagree" or fit.causes or not any(g.significant for g in fit.differences):
         return fit
     case = Case(fit, reference, anatomy)
-    marks = [cause for look in MARKS for cause in look(case)]
+    marked = [cause for look in MARKS for cause in look(case)]
     whole, partial, exact = _ranked(case, (e for source in EXPLANATIONS for e in source(case)))
 
-    sure = [cause for cause in marks if cause.confidence == "likely"]
-    hints = [cause for cause in marks if cause.confidence != "likely"]
+    sure = [cause for cause in marked if cause.confidence == "likely"]
+    hints = [cause for cause in marked if cause.confidence != "likely"]
     # An explanation that fits with nothing tuned outranks a mark; a tuned one does not.
     ordered = [*whole, *sure] if exact else [*sure, *whole] or [*hints, *partial]
     firsts = list({cause.id: cause for cause in reversed(ordered)}.values())

@@ -84,8 +84,9 @@ def stretched_or_shifted(case: Case) -> Iterator[Explanation]:
             *(SCALE_FIX, list(names), case.misfit(with_rows(centre + (x - centre) / ratio))),
             *(penalty, abs(np.log(ratio[0, 0])) > 0.25),
         )
-        if abs(np.log(ratio[0, 0])) > 0.4 and (ours > 0).all() and (theirs > 0).all():
-            factor = (theirs.sum(axis=1) / ours.sum(axis=1))[:, None]
+        positive = (ours > 0).all() and (theirs > 0).all()
+        factor = (theirs.sum(axis=1) / ours.sum(axis=1))[:, None] if positive else np.ones((1, 1))
+        if min(abs(np.log(ratio[0, 0])), abs(np.log(factor[0, 0]))) > 0.4:
             yield Explanation(
                 "scale-mixup",
                 f"The draws of {names[0]} are {factor[0, 0]:.3g} times what they should be, as "

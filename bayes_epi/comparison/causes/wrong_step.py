@@ -7,7 +7,7 @@ import numpy as np
 from scipy.special import ndtr
 
 from bayes_epi.comparison.causes.case import Case, Explanation
-from bayes_epi.comparison.causes.dynamics import jump_correlation, repeats
+from bayes_epi.comparison.causes.marks import jump_correlation, repeats
 from bayes_epi.comparison.causes.tilts import Tilt, fitted, tilted
 from bayes_epi.comparison.causes.wrong_density import bounded_groups
 from bayes_epi.draws import Draws

@@ -35,6 +35,9 @@ def predictive_figure(result: Result) -> Figure:
         return Figure(TITLE, "", skipped=["Too few of the simulated data sets are finite to plot."])
     observed = check.observed[kept]
     ranges = [(observed.min(), observed.max()), bulk(np.sort(spaced(replicated.ravel(), 20_000)))]
+    if check.position is not None:
+        low, high = np.quantile(replicated, [0.025, 0.975], axis=0)
+        ranges.append((low.min(), high.max()))
     unit = unit_for(check.label, ranges)
     if check.position is None:
         return _distributions(check, unit(observed), unit(spaced(replicated.T, CURVES).T), unit)
@@ -93,6 +96,8 @@ def _paint_intervals(
         },
         **for_arviz(axes, tree["posterior_predictive"].to_dataset()),
     )
+    for line in axes.lines:
+        line.set_solid_capstyle("butt")  # or a thick bar overshoots its interval
     # ArviZ spaces the observations evenly, so the ticks say where each really is.
     ticks = np.arange(0, position.size, -(-position.size // 5))
     axes.set_xticks(ticks, [f"{value:.6g}" for value in position[ticks]])

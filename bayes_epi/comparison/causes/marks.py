@@ -1,4 +1,4 @@
-"""Mistakes that leave their mark in how the chain moves from one draw to the next.
+"""Mistakes that leave a mark: in how the chain moves, or in where it lies beside its prior.
 
 These marks survive other mistakes made alongside, when no reweighting would fit.
 """
@@ -9,7 +9,7 @@ from dataclasses import replace
 import numpy as np
 
 from bayes_epi.comparison.causes.case import Case
-from bayes_epi.comparison.causes.wrong_density import LIKELIHOOD_FIX
+from bayes_epi.comparison.causes.wrong_density import LIKELIHOOD_FIX, PRIOR_FIX
 from bayes_epi.comparison.probes import knots
 from bayes_epi.result import Cause, Confidence
 
@@ -130,6 +130,24 @@ def equal_to_prior(case: Case) -> Iterator[Cause]:
         if theirs < noise and ours > 3 * noise:
             message = f"The draws of {name} follow its prior, so it never meets the data."
             yield Cause("wrong-likelihood", message, LIKELIHOOD_FIX, "likely", [name])
+            return
+
+
+def beyond_prior(case: Case) -> Iterator[Cause]:
+    """Reweighting needs some overlap, and a prior that is far too tight leaves none."""
+    for name in case.differing:
+        if (prior := case.anatomy.prior_draws(name)) is None:
+            continue
+        ours, theirs, sd = case.ours.flat(name), case.theirs.flat(name), prior.std()
+        outside = np.mean((theirs < prior.min()) | (theirs > prior.max()))
+        if outside > 0.5 and 0.7 * sd < ours.std() < theirs.std() / 2:
+            yield Cause(
+                "wrong-prior",
+                f"In the model, a prior with sd {sd:.2g} pins {name} down, and the draws lie "
+                "outside it, as under a far wider one. Read as a precision, that number would "
+                f"give an sd of {sd**-0.5:.2g}.",
+                *(PRIOR_FIX, "likely", [name]),
+            )
             return
 
 

@@ -75,6 +75,10 @@ class Problem(ABC):
         return CompiledModel(self.reference_model(), self.variables)
 
     @property
+    def gradient_cost(self) -> float:
+        return 3 * self.compiled.cost
+
+    @property
     @abstractmethod
     def names(self) -> tuple[str, ...]:
         """Every reported scalar."""

@@ -9,7 +9,7 @@ from typing import TYPE_CHECKING, Any, ClassVar
 import numpy as np
 import pandas as pd
 
-from bayes_epi import bugs, priors
+from bayes_epi import bugs, cores, priors
 from bayes_epi.draws import Draws, split_name
 from bayes_epi.errors import InputError, NotApplicable
 from bayes_epi.io.tables import read_table
@@ -122,7 +122,8 @@ class DataModel(Problem):
     def log_density(self, draws: Draws) -> np.ndarray | None:
         if not set(self.free_names) <= set(draws.names):
             return None
-        return self._natural.log_density_at(draws.select(self.free_names).values)
+        parts = np.array_split(draws.select(self.free_names).values, cores.available(), axis=1)
+        return np.concatenate(cores.in_parallel(self._natural.log_density_at, parts))
 
     def log_priors(self, draws: Draws) -> dict[str, np.ndarray]:
         terms: dict[str, Any] = {}

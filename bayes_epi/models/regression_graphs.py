@@ -46,7 +46,8 @@ def quick(problem: "Regression") -> pm.Model:
         standardised = mode + factor @ white
         pm.Potential("prior_density", pm.logp(pm.Normal.dist(prior[0], prior[1]), standardised))
         extra = _outputs(problem, standardised)
-        eta, y = pm.Data("x_data", rows.x) @ standardised, pm.Data("y_data", rows.y)
+        # With one term a row, the products run along memory.
+        eta, y = standardised @ pm.Data("x_data", rows.x.T.copy()), pm.Data("y_data", rows.y)
         size, n = pm.Data("size_data", rows.size), pm.Data("rows_data", float(len(problem.table)))
         if problem.family == glm.NORMAL:
             total = -n * pm.math.log(extra) - (((y - eta) / extra) ** 2).sum() / 2

@@ -179,6 +179,10 @@ class Regression(DataModel):
 
         return regression_graphs.quick(self)
 
+    @property
+    def gradient_cost(self) -> float:
+        return 1_000 + self.cost  # matrix products are far quicker than the general guess
+
     def _target(self, names: tuple[str, ...], shift: np.ndarray, matrix: np.ndarray) -> Target:
         """In coordinates v, where the standardised coefficients are shift + matrix @ v."""
         rows, extra = self.fewer_rows, self.priors.get(self.extra or "", Gamma(0, 0))

@@ -8,7 +8,7 @@ from collections.abc import Callable
 from functools import partial
 
 import numpy as np
-from numba import int64
+from numba import float64, int64
 
 from bayes_epi.draws import Draws
 from bayes_epi.errors import NotApplicable
@@ -18,11 +18,11 @@ from bayes_epi.samplers.starts import Guess, dispersed_start, first_guess, refit
 from bayes_epi.samplers.unbounded import log_height, to_natural_scale
 from bayes_epi.target import DENSITY, MATRIX, OUTPUT, RNG, VECTOR, Target, kernel, loop_for
 
-DEGREES_OF_FREEDOM = 5.0
+HEAVY_TAILS, LIGHT_TAILS = 5.0, 20.0  # degrees of freedom
 LEAST_ACCEPTANCE = 0.25  # below this the chain sticks for long spells that ESS can miss
 
 
-@kernel(DENSITY, VECTOR, VECTOR, VECTOR, VECTOR, VECTOR, MATRIX, RNG, int64, OUTPUT)
+@kernel(DENSITY, VECTOR, VECTOR, VECTOR, VECTOR, VECTOR, MATRIX, float64, RNG, int64, OUTPUT)
 def jump(
     log_density: Callable,
     data: np.ndarray,
@@ -31,6 +31,7 @@ def jump(
     position: np.ndarray,
     centre: np.ndarray,
     factor: np.ndarray,
+    nu: float,
     rng: np.random.Generator,
     thin: int,
     out: np.ndarray,
@@ -38,7 +39,7 @@ def jump(
     """Go on from `position`, keep every `thin`th state in `out`, and return the acceptance."""
     size, draws = out.shape
     offset, proposal, theta = np.empty(size), np.empty(size), np.empty(size)
-    nu, power = DEGREES_OF_FREEDOM, (DEGREES_OF_FREEDOM + size) / 2
+    power = (nu + size) / 2
 
     # A point's weight is its posterior density over its proposal density.
     distance = 0.0
@@ -87,13 +88,18 @@ def sample(
     def chain(guess: Guess, rng: np.random.Generator, out: np.ndarray) -> dict[str, float]:
         position = dispersed_start(target, guess, rng)
         size = position.size
-        if target.covariance is None:
-            guess = metropolis.warm_up(target, position, guess, rng)
-        positions = np.empty((size, 500 * size if target.covariance is None else 200))
-        rate = advance(position, guess.centre, guess.factor, rng, 1, positions)
-        if target.covariance is None or rate < 0.4:
+
+        def go(guess: Guess, nu: float, thin: int, out: np.ndarray) -> float:
+            return advance(position, guess.centre, guess.factor, nu, rng, thin, out)
+
+        # A model that knows its posterior to be nearly normal gives the covariance.
+        nu, given = LIGHT_TAILS, target.covariance is not None
+        if not given or go(guess, nu, 1, np.empty((size, 100))) < 0.6:
+            guess = guess if given else metropolis.warm_up(target, position, guess, rng)
+            nu, positions = HEAVY_TAILS, np.empty((size, (100 if given else 500) * size))
+            rate = go(guess, nu, 1, positions)
             guess = refit(guess, positions, moves=rate * positions.shape[1])
-        rate = advance(position, guess.centre, guess.factor, rng, thin, out)
+        rate = go(guess, nu, thin, out)
         if rate < LEAST_ACCEPTANCE and out.shape[1] >= 100:
             raise NotApplicable(
                 f"no t distribution fits this posterior well: {rate:.0%} of proposals were accepted"

@@ -11,12 +11,12 @@ from bayes_epi.comparison.diagnostics import rough_ess
 from bayes_epi.draws import Draws
 from bayes_epi.problem import Problem
 from bayes_epi.target import Target
-from bayes_epi.workflows.settings import BUDGET, MOST_VALUES, Settings
+from bayes_epi.workflows.settings import BUDGET, EXPENSIVE, MOST_VALUES, Settings
 
 log = logging.getLogger(__name__)
 
 MOST_DRAWS = 400_000  # a longer chain is thinned to this, to keep files and diagnostics small
-
+PILOT_ESS = 400
 
 type Subject = Target | Program  # JAGS takes a program, and the other samplers a target
 
@@ -63,6 +63,9 @@ def sample(
     most_kept = min(max(MOST_DRAWS, 2 * ample), most_values / len(problem.names))
     affordable, steps = BUDGET / step_cost, 0.0
     at_a_stretch = 3 * max(affordable, adequate * steps_per_effective)
+    if step_cost > EXPENSIVE and SAMPLERS[sampler].densities_per_step[0]:
+        pilot = run(ceil(PILOT_ESS * steps_per_effective / chains))
+        steps_per_effective = 1.1 * pilot.size / rough_ess(pilot)
     for _ in range(3):
         needed = min(ample * steps_per_effective, affordable)
         needed = max(needed, min(adequate * steps_per_effective, at_a_stretch))

@@ -1,6 +1,7 @@
 """Get a healthy reference: try harder if need be, run long enough, and remember it."""
 
 import logging
+from functools import partial
 from typing import TYPE_CHECKING
 from weakref import WeakKeyDictionary
 
@@ -14,7 +15,7 @@ from bayes_epi.draws import Draws
 from bayes_epi.io import cache
 from bayes_epi.problem import Problem
 from bayes_epi.workflows import fitting
-from bayes_epi.workflows.settings import BUDGET, MOST_VALUES, Settings
+from bayes_epi.workflows.settings import BUDGET, EXPENSIVE, MOST_VALUES, Settings
 
 if TYPE_CHECKING:
     from bayes_epi.samplers.nuts import Nuts
@@ -24,6 +25,7 @@ log = logging.getLogger(__name__)
 PILOT_DRAWS = 1_000
 MOST_DRAWS = 400_000  # unless a fine tolerance needs more
 CORRELATIONS_LEARNT_UP_TO = 50  # parameters; beyond, that costs more than it saves
+GRADIENTS_GRANTED = 150_000  # whatever each costs, so that large data can still reach a verdict
 TARGET_ACCEPTS = (0.8, 0.95, 0.99)
 
 _engines: "WeakKeyDictionary[Problem, Nuts]" = WeakKeyDictionary()
@@ -49,13 +51,20 @@ def reference_for(problem: Problem, settings: Settings, ess: float) -> tuple[Ref
         summary = summarise(draws)
         if key:
             cache.store(key, draws, summary)
-    reference = Reference(
-        problem.engine, draws, summary, problem.log_density, problem.closed_forms()
-    )
+    log_density = partial(_log_density, problem)
+    reference = Reference(problem.engine, draws, summary, log_density, problem.closed_forms())
     if len(remembered) > 2:
         remembered.clear()
     remembered[determinants] = reference
     return reference, bool(stored)
+
+
+def _log_density(problem: Problem, draws: Draws) -> np.ndarray | None:
+    """If it is costly, at every few draws, held in between. The MCSE allows for such repeats."""
+    step = int(min(1 + draws.size * problem.cost / BUDGET, 1 + draws.size / 2_000))
+    some = Draws(draws.names, draws.values[:, ::step], (-(-draws.size // step),))
+    heights = problem.log_density(some)
+    return None if heights is None else heights.repeat(step)[: draws.size]
 
 
 def engine_for(problem: Problem) -> "Nuts":
@@ -73,13 +82,13 @@ def _sample(problem: Problem, settings: Settings, wanted: float) -> Draws:
 
     engine, model, chains = engine_for(problem), problem.compiled, settings.chains
     settings.require_room(len(model.names))
-    gradient_cost = 3 * model.cost
-    cheap = gradient_cost < 1e5
+    gradient_cost = problem.gradient_cost
+    cheap = gradient_cost < EXPENSIVE
     for attempt, target_accept in enumerate(TARGET_ACCEPTS):
         last = attempt == len(TARGET_ACCEPTS) - 1
         warm_up = (1_000 if cheap else 250) * (1 + attempt)
         tuning = Tuning(warm_up, target_accept, model.start.size <= CORRELATIONS_LEARNT_UP_TO)
-        length = settings.draws or PILOT_DRAWS
+        length = settings.draws or (PILOT_DRAWS if cheap else PILOT_DRAWS // 4)
         log.info("NUTS: %d × %s draws, target acceptance %g", chains, f"{length:,}", target_accept)
         draws, gradients = engine.sample(tuning, length, chains, settings.seed)
         ess = rough_ess(draws)
@@ -90,9 +99,11 @@ def _sample(problem: Problem, settings: Settings, wanted: float) -> Draws:
             break
 
         per_effective = draws.size / ess
-        adequate = settings.ess_range()[0] * per_effective
+        # NUTS can beat independent draws for a mean, but falls short of them for a spread.
+        adequate = settings.ess_range()[0] * max(1.5, per_effective)
         affordable = 3 * BUDGET / (gradients * gradient_cost)
-        total = min(wanted * per_effective, max(affordable, min(adequate, 10 * affordable)))
+        at_a_stretch = max(10 * affordable, GRADIENTS_GRANTED / gradients)
+        total = min(wanted * per_effective, max(affordable, min(adequate, at_a_stretch)))
         total = min(total, max(MOST_DRAWS, 2 * adequate), MOST_VALUES / len(model.names))
         if total > 1.3 * draws.size:
             length = int(np.ceil(total / chains / 100) * 100)

@@ -5,11 +5,12 @@ from numbers import Integral, Real
 
 from bayes_epi.errors import InputError
 
-# ESS 25,000 on both sides resolves 0.05 sd with room to spare; 4,000 is the least that reliably
-# reaches the default tolerance. Between the two, the budget decides.
+# ESS 25,000 on both sides resolves 0.05 sd with room to spare; 10,000 is the least that reliably
+# reaches the default tolerance in every tail. Between the two, the budget decides.
 AMPLE_ESS = 25_000
-ADEQUATE_ESS = 4_000
+ADEQUATE_ESS = 10_000
 BUDGET = 5e9  # estimated nanoseconds of density evaluation for one sampler
+EXPENSIVE = 1e5  # nanoseconds for one step; above this, pilot runs are kept short
 MOST_VALUES = 20_000_000  # draws × parameters that one fit keeps, unless asked for more
 MOST_VALUES_ASKED = 250_000_000
 MOST_CHAINS = 1_000

@@ -100,7 +100,7 @@ def _samplers(result: Result) -> list[str]:
     rows = [("sampler", "verdict", "resolution (sd)", "draws", "accepted", "CPU s", "ESS/s")]
     for name, fit in result.fits.items():
         rates = list(fit.draws.acceptance.values())
-        speeds = [row["ess_per_second"] for row in fit.parameters.values()]
+        speeds = [row["ess_per_second"] for row in fit.parameters.values() if row["sd"]]
         rows.append(
             (
                 name,
@@ -109,7 +109,7 @@ def _samplers(result: Result) -> list[str]:
                 count(fit.draws.size),
                 f"{sum(rates) / len(rates):.0%}" if rates else "–",
                 number(fit.seconds, 0.1) if fit.seconds else "–",
-                count(np.min(speeds)),
+                count(np.min(speeds or np.nan)),
             )
         )
     return _table(rows, left=2)

@@ -16,7 +16,7 @@ from bayes_epi.table import Role
 
 MOST_BYTES = 100_000_000
 MOST_VALUES = 10_000_000
-WORKBOOKS = (".xlsx", ".xls", ".ods")
+TABLES = (".csv", ".tsv", ".xlsx", ".xls", ".ods")
 TOKEN = re.compile(
     r"""\s+|\#.*|(?P<word>[-+]?(?:\d+\.?\d*|\.\d+)(?:[eE][-+]?\d+)?L?"""
     r"""|[A-Za-z.][\w.]*|"[^"]*"|'[^']*'|`[^`]*`|<-|\S)"""
@@ -43,10 +43,10 @@ def read_data(
     place = str(source) if isinstance(source, str | Path) else "the data"
     if source is None:
         return {}, notes
-    if isinstance(source, str | Path) and Path(source).suffix.lower() not in WORKBOOKS:
+    if isinstance(source, str | Path) and Path(source).suffix.lower() not in TABLES:
         text = read_text(Path(source))
         opening = re.sub(r"#.*", "", text[:20_000]).lstrip()
-        if opening.startswith("{"):
+        if opening.startswith("{") or place.lower().endswith(".json"):
             source = _from_json(text, place)
         elif re.match(r"""list\s*\(|["'`]?[\w.]+["'`]?\s*(<-|=)""", opening):
             source = _RParser(text, place, notes).everything()

@@ -36,7 +36,9 @@ if (example == "new-haven") {
   }))
 } else if (example == "airline-fatalities") {
   y <- column("airline_accidents.csv", "accidents")
-  jags("JAGS", "model { y ~ dpois(26 * mu); mu ~ dgamma(0.01, 0.01) }", list(y = sum(y)), "mu")
+  prior <- "mu ~ dgamma(0.01, 0.01) }"
+  jags("JAGS", paste("model { for (i in 1:26) { y[i] ~ dpois(mu) }", prior), list(y = y), "mu")
+  jags("JAGS, sufficient statistics", paste("model { y ~ dpois(26 * mu);", prior), list(y = sum(y)), "mu")
   walk(function(u) 634.01 * u - 26.01 * exp(u), 3, 2.4, exp)
 } else if (example == "airline-trend") {
   y <- column("airline_accidents.csv", "accidents")[1:10]; t <- 0:9 - 4.5

@@ -39,6 +39,15 @@ def ours(problem, seed):
         yield f"ours: {name}", rates([draws[n] for n in draws.names], draws.seconds)
 
 
+def generator_alone(problem):
+    """The floor under a Gibbs sampler: NumPy making the same variates, and nothing else."""
+    if problem.target().sweep is not None:
+        rng, began = np.random.Generator(np.random.SFC64(0)), time.process_time()
+        rng.standard_gamma(30, 4 * DRAWS)
+        rng.standard_normal(4 * DRAWS * (len(problem.names) - 1))
+        yield "ours: generator alone", (4 * DRAWS / (time.process_time() - began),) * 2
+
+
 def in_r(problem):
     with tempfile.TemporaryDirectory() as folder:
         script, data = Path(__file__).with_name("peers.R"), bayes_epi.data_file("")
@@ -109,6 +118,7 @@ def main():
         for seed in range(REPEATS):
             for name, pair in (
                 *ours(problem, seed),
+                *generator_alone(problem),
                 *in_r(problem),
                 *with_nutpie(problem, compiled, seed),
             ):

@@ -121,6 +121,19 @@ def test_a_funnel_that_nuts_cannot_sample_is_inconclusive():
     assert result.fits["nuts"].draws.tuning["target_accept"] == 0.99
 
 
+@pytest.mark.parametrize(("bend", "depth"), [(0.0, 2), (0.6, 10)])
+def test_costly_gradients_get_shallow_trees_only_where_those_mix(monkeypatch, bend, depth):
+    monkeypatch.setattr("bayes_epi.workflows.reference.EXPENSIVE", 0)
+    with pm.Model() as model:
+        x = pm.Normal("x", shape=4)
+        pm.Normal("y", bend * x**2, shape=4)
+    result = bayes_epi.run(model, samplers="nuts")
+    draws = result.fits["nuts"].draws
+    assert draws.tuning["tree_depth"] == depth
+    assert f"largest tree depth {depth}" in result.methods()
+    assert_moments(draws["y[0]"], bend, np.sqrt(1 + 2 * bend**2))
+
+
 def test_a_mode_that_nuts_misses_does_not_convict():
     with pm.Model() as model:
         pm.NormalMixture("x", w=[0.7, 0.3], mu=[0, 60], sigma=1, initval=0)

@@ -25,15 +25,17 @@ def log_density(theta: np.ndarray, data: np.ndarray) -> float:
     family, terms = int(data[FAMILY]), int(data[TERMS])
     extra, total = theta[theta.size - 1], 0.0
     for k in range(terms):
-        row, gap = PRIORS + k * (terms + 2), -data[PRIORS + k * (terms + 2)]
+        row = data[PRIORS + k * (terms + 2) :]
+        gap, precision = -row[0], row[1]
         for j in range(terms):
-            gap += data[row + 2 + j] * theta[j]
-        total -= data[row + 1] * gap**2 / 2
+            gap += row[2 + j] * theta[j]
+        total -= precision * gap**2 / 2
 
-    for row in range(PRIORS + terms * (terms + 2), data.size, terms + 3):
-        y, size, eta = data[row], data[row + 1], data[row + 2]
+    for start in range(PRIORS + terms * (terms + 2), data.size, terms + 3):
+        row = data[start:]
+        y, size, eta = row[0], row[1], row[2]
         for j in range(terms):
-            eta += data[row + 3 + j] * theta[j]
+            eta += row[3 + j] * theta[j]
         if family == NORMAL:
             total -= ((y - eta) / extra) ** 2 / 2
         elif family == BINOMIAL:

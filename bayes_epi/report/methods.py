@@ -15,6 +15,7 @@ IN_FULL = {
     "gibbs": "Gibbs sampling",
     "draws": "a separately written sampler",
 }
+TUNING = {"target_accept": "target acceptance", "tree_depth": "largest tree depth"}
 
 
 def methods(result: Result) -> str:
@@ -31,9 +32,11 @@ def methods(result: Result) -> str:
             sentences.append(f"Notation: {'; '.join(terms)}.")
     lengths, tuning = reference.draws.lengths, reference.draws.tuning
     warm_up = f" after {count(tuning['warm_up'])} of warm-up" if "warm_up" in tuning else ""
+    chosen = [f"{words} {tuning[key]:g}" for key, words in TUNING.items() if key in tuning]
+    settings = ", ".join([*chosen, f"seed {result.settings.get('seed')}"])
     sentences += [
         f"We sampled the posterior with {_in_full(reference)}, in {len(lengths)} chains of "
-        f"{count(lengths[0])} draws{warm_up} (seed {result.settings.get('seed')}).",
+        f"{count(lengths[0])} draws{warm_up} ({settings}).",
         _convergence(reference),
         _cross_check(result),
         "Intervals are equal-tailed 95% credible intervals.",

@@ -25,6 +25,7 @@ class Tuning:
     warm_up: int
     target_accept: float
     learn_correlations: bool
+    tree_depth: int = 10
 
 
 class Nuts:
@@ -82,6 +83,7 @@ class Nuts:
             cores=min(chains, cores.available()),
             seed=int(random_streams("nuts", seed, 1)[0].integers(2**63)),
             target_accept=tuning.target_accept,
+            maxdepth=tuning.tree_depth,
             save_warmup=False,
             progress_bar=False,
             blocking=False,
@@ -105,7 +107,7 @@ class Nuts:
             (draws,) * chains,
             acceptance={"joint": float(stats["mean_tree_accept"].mean())},
             seconds=seconds,
-            tuning={"warm_up": tuning.warm_up, "target_accept": tuning.target_accept},
+            tuning={n: getattr(tuning, n) for n in ("warm_up", "target_accept", "tree_depth")},
             divergences=int(stats["diverging"].sum()),
         ), float(stats["n_steps"].mean())
 

@@ -1,6 +1,7 @@
 """Get a healthy reference: try harder if need be, run long enough, and remember it."""
 
 import logging
+from dataclasses import replace
 from functools import partial
 from typing import TYPE_CHECKING
 from weakref import WeakKeyDictionary
@@ -18,7 +19,7 @@ from bayes_epi.workflows import fitting
 from bayes_epi.workflows.settings import BUDGET, EXPENSIVE, MOST_VALUES, Settings
 
 if TYPE_CHECKING:
-    from bayes_epi.samplers.nuts import Nuts
+    from bayes_epi.samplers.nuts import Nuts, Tuning
 
 log = logging.getLogger(__name__)
 
@@ -27,6 +28,7 @@ MOST_DRAWS = 400_000  # unless a fine tolerance needs more
 CORRELATIONS_LEARNT_UP_TO = 50  # parameters; beyond, that costs more than it saves
 GRADIENTS_GRANTED = 150_000  # whatever each costs, so that large data can still reach a verdict
 TARGET_ACCEPTS = (0.8, 0.95, 0.99)
+SHALLOW = 2  # a tree depth: three steps cross a posterior that is close to normal
 
 _engines: "WeakKeyDictionary[Problem, Nuts]" = WeakKeyDictionary()
 _remembered: WeakKeyDictionary[Problem, dict[tuple, Reference]] = WeakKeyDictionary()
@@ -76,23 +78,30 @@ def engine_for(problem: Problem) -> "Nuts":
     return _engines[problem]
 
 
-def _sample(problem: Problem, settings: Settings, wanted: float) -> Draws:
-    """Climb the ladder of ever smaller steps until nothing diverges and the chains mix."""
+def _ladder(cheap: bool, parameters: int) -> "list[Tuning]":
+    """Ever smaller steps. Large data often make a posterior normal, so they try shallow trees."""
     from bayes_epi.samplers.nuts import Tuning
 
+    learn, warm_up = parameters <= CORRELATIONS_LEARNT_UP_TO, 1_000 if cheap else 250
+    rungs = [Tuning(warm_up * n, accept, learn) for n, accept in enumerate(TARGET_ACCEPTS, 1)]
+    return [replace(rungs[0], tree_depth=SHALLOW), *rungs] if learn and not cheap else rungs
+
+
+def _sample(problem: Problem, settings: Settings, wanted: float) -> Draws:
+    """Climb the ladder until nothing diverges and the chains mix."""
     engine, model, chains = engine_for(problem), problem.compiled, settings.chains
     settings.require_room(len(model.names))
     gradient_cost = problem.gradient_cost
     cheap = gradient_cost < EXPENSIVE
-    for attempt, target_accept in enumerate(TARGET_ACCEPTS):
-        last = attempt == len(TARGET_ACCEPTS) - 1
-        warm_up = (1_000 if cheap else 250) * (1 + attempt)
-        tuning = Tuning(warm_up, target_accept, model.start.size <= CORRELATIONS_LEARNT_UP_TO)
+    for tuning in _ladder(cheap, model.start.size):
+        target_accept = tuning.target_accept
+        careful, last = target_accept > TARGET_ACCEPTS[0], target_accept == TARGET_ACCEPTS[-1]
         length = settings.draws or (PILOT_DRAWS if cheap else PILOT_DRAWS // 4)
         log.info("NUTS: %d × %s draws, target acceptance %g", chains, f"{length:,}", target_accept)
         draws, gradients = engine.sample(tuning, length, chains, settings.seed)
         ess = rough_ess(draws)
-        if (draws.divergences or ess < draws.size / 100) and not last:
+        mixes = ess > draws.size / (3 if tuning.tree_depth == SHALLOW else 100)
+        if (draws.divergences or not mixes) and not last:
             continue
         hopeless = ess < 30 or (draws.divergences or 0) > 0.005 * draws.size
         if settings.draws or hopeless:
@@ -109,8 +118,8 @@ def _sample(problem: Problem, settings: Settings, wanted: float) -> Draws:
             length = int(np.ceil(total / chains / 100) * 100)
             log.info("NUTS: %d × %s draws", chains, f"{length:,}")
             draws, _ = engine.sample(tuning, length, chains, settings.seed)
-        if (draws.divergences or 0) <= (DIVERGENCES_TOLERATED * draws.size if attempt else 0):
+        if (draws.divergences or 0) <= (DIVERGENCES_TOLERATED * draws.size if careful else 0):
             break
-    if attempt:
+    if careful:
         draws = draws.noting(f"NUTS needed smaller steps: target acceptance {target_accept:g}.")
     return draws

@@ -101,9 +101,9 @@ class Draws:
             names = [self.names[row] for row in rows]
             shape = tuple(i + 1 for i in split_name(names[-1])[1])
             if np.prod(shape) == len(names) and names == element_names(variable, shape):
-                arrays[variable] = np.moveaxis(folded[rows], 0, -1).reshape(
-                    *folded.shape[1:], *shape
-                )
+                adjacent = rows[-1] - rows[0] < len(rows)  # then a slice spares a copy
+                block = folded[rows[0] : rows[-1] + 1] if adjacent else folded[rows]
+                arrays[variable] = np.moveaxis(block, 0, -1).reshape(*folded.shape[1:], *shape)
             else:
                 arrays.update(zip(names, (folded[row] for row in rows), strict=True))
         return arrays

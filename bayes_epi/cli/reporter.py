@@ -16,7 +16,7 @@ from bayes_epi import cores
 if TYPE_CHECKING:
     from bayes_epi.result import Result
 
-MOST_VALUES_SENT = 20_000_000  # a larger result is not worth a second copy in memory
+MOST_VALUES_SENT = 8_000_000  # a larger result is not worth a second copy in memory
 
 # Starts a report, and returns the function that waits for its files.
 type Reporter = Callable[["Result"], Callable[[], dict[str, str]]]

@@ -2,6 +2,7 @@ import json
 import os
 from concurrent.futures import ThreadPoolExecutor
 from dataclasses import asdict, replace
+from pathlib import Path
 
 import arviz as az
 import numpy as np
@@ -12,6 +13,8 @@ from support import example
 import bayes_epi
 from bayes_epi import Draws, InputError
 from bayes_epi.io import cache
+
+SAVED = Path(__file__).with_name("saved")
 
 
 @pytest.fixture
@@ -143,3 +146,19 @@ def test_an_unwritable_cache_costs_only_time(tmp_path, monkeypatch):
     (tmp_path / "file").touch()
     monkeypatch.setenv("BAYES_EPI_CACHE", str(tmp_path / "file"))
     assert not quick().reference_cached
+
+
+@pytest.mark.parametrize("folder", sorted(SAVED.iterdir()), ids=lambda folder: folder.name)
+def test_results_of_every_format_version_open_whole(folder, tmp_path):
+    """Never regenerate these folders: they stand for what users have saved."""
+    record = json.loads((folder / "result.json").read_text())
+    loaded = bayes_epi.load(folder)
+    assert loaded.headline == record["headline"]
+    assert loaded.predictive.observed.tolist() == [3, 0, 4]
+    for name, fit in record["fits"].items():
+        assert loaded.fits[name].verdict == fit["verdict"]
+        assert [c.id for c in loaded.fits[name].causes] == [c["id"] for c in fit["causes"]]
+        assert loaded.fits[name].draws["mu"].mean() == pytest.approx(
+            fit["parameters"]["mu"]["mean"]
+        )
+    assert "duplicate-chains" in loaded.report(tmp_path / "report.html").read_text()

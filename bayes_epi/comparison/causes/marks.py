@@ -53,7 +53,7 @@ def stored_proposals(case: Case) -> Iterator[Cause]:
                 yield Cause(
                     "stored-proposals",
                     f"{name} never repeats, its sd is {widening**0.5:.2g} times the posterior's, "
-                    f"and {1 - remembered:.0%} of its variance is noise that the next forgets.",
+                    f"and {1 - remembered:.0%} of its variance is gone by the next draw.",
                     "Record the chain's state after the accept-or-reject step, not the proposal.",
                     "likely" if widening > 1.3 and remembered < 0.8 else "possible",
                     [name],

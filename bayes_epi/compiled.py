@@ -112,12 +112,15 @@ class CompiledModel:
 
     @cached_property
     def supports(self) -> dict[str, tuple[float, float]]:
-        """The fixed bounds of free scalars, found by sending each coordinate far out."""
+        """The fixed bounds of free scalars, found by sending coordinates far out."""
         size, found = self.start.size, {}
+        # Singly, and together too, because one variable may set another's bounds.
+        signs = np.random.default_rng(0).choice([-1, 1], (size, 64))
+        directions = np.c_[np.eye(size), np.ones(size), signs]
         ends = []
         for reach in (-300, -200, 200, 300):
-            values = self.expand(self.start[:, None] + reach * np.eye(size))
-            ends.append(np.array([values.min(axis=1), values.max(axis=1)]))
+            values = self.expand(self.start[:, None] + reach * directions)
+            ends.append(np.array([np.fmin.reduce(values, axis=1), np.fmax.reduce(values, axis=1)]))
         with np.errstate(invalid="ignore"):
             near, far = np.array(ends[1:3]), np.array(ends[::3])
             limits = [

@@ -93,6 +93,11 @@ class Draws:
     def noting(self, *notes: str) -> Self:
         return replace(self, notes=(*self.notes, *notes))
 
+    def place(self, position: int) -> str:
+        """Where a column of `values` came from, counting from 1 as people do."""
+        chain = int(np.searchsorted(np.cumsum(self.lengths), position, side="right"))
+        return f"draw {position - sum(self.lengths[:chain]) + 1:,} of chain {chain + 1}"
+
     def arrays(self) -> dict[str, np.ndarray]:
         """Arrays shaped (chain, draw, ...), with whole vectors and matrices put back together."""
         folded = self.by_chain(self.values)

@@ -69,6 +69,16 @@ class Target:
 
     def __post_init__(self) -> None:
         object.__setattr__(self, "data", np.array(self.data, dtype=float).ravel())
+        if not isinstance(self.start, Mapping) or any(map(np.ndim, self.start.values())):
+            raise InputError(
+                "`start` must be a dict with one number a name. Give a vector's elements "
+                "separately, as in {'b[0]': 0.0, 'b[1]': 0.0}."
+            )
+        if self.log_density is not None and (_arity(self.log_density) > 2 or _by_name(self)):
+            raise InputError(
+                "`log_density` must take one array, theta, in the order of `start`, and may take "
+                "`data` after it."
+            )
         if unknown := {*self.bounds, *self.conditionals, *self.stepped} - {*self.start}:
             raise InputError(f"Give a start for {', '.join(sorted(unknown))} too.")
         for name, low, value, high in zip(
@@ -143,6 +153,12 @@ def loop_for(loop: Callable, *functions: Callable) -> Callable:
 def _arity(function: Callable) -> int:
     parameters = inspect.signature(getattr(function, "py_func", function)).parameters
     return sum(p.default is p.empty or p.name == "data" for p in parameters.values())
+
+
+def _by_name(target: Target) -> bool:
+    """f(mu, sigma2) would otherwise be taken for f(theta, data)."""
+    function: Any = getattr(target.log_density, "py_func", target.log_density)
+    return len(target.start.keys() & inspect.signature(function).parameters) > 1
 
 
 def _like(parts: list[Callable], kind: types.FunctionType, function: Callable) -> Callable:

@@ -8,7 +8,7 @@ def number(value: float, spread: float | None = None) -> str:
     """`value` to the place of the third significant digit of `spread`, or of itself."""
     if not math.isfinite(value):
         return "–"
-    if not (spread and math.isfinite(spread)):
+    if not (spread and math.isfinite(spread)) or abs(spread) < 1e-14 * abs(value):
         spread = value
     if not spread:
         return "0"

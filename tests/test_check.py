@@ -2,6 +2,7 @@
 
 import json
 import logging
+from dataclasses import replace
 
 import numpy as np
 import pandas as pd
@@ -9,7 +10,7 @@ import pymc as pm
 import pytest
 from pytensor.compile.ops import wrap_py
 from scipy import stats
-from support import assert_moments
+from support import assert_moments, example
 
 import bayes_epi
 from bayes_epi import InputError, check
@@ -41,6 +42,85 @@ def test_exact_draws_of_simplex_bounded_and_derived_parameters_agree():
     result = assert_agrees(exact_draws(), CONJUGATE)
     assert "w[2]" in result.fits["draws"].parameters
     assert_moments(result.fits["nuts"].draws["u"], 1.5, 7 / 12**0.5)
+
+
+def altered(name, index, value):
+    draws = exact_draws()
+    draws[name][index] = value
+    return draws
+
+
+@pytest.mark.parametrize(
+    ("draws", "words"),
+    [
+        (altered("rate", (2, 7), -0.25), "rate is -0.25 at draw 8 of chain 3, but the model keeps"),
+        (altered("u", (0, 0), 5.123), "keeps it below 5"),
+        (altered("w", (1, 0), [-0.013, 0.313, 0.7]), "w[0] is -0.013 at draw 1 of chain 2"),
+        (altered("w", (3, 3_999), [0.2111, 0.3111, 0.5111]), "add up to 1.0333 at draw 4,000"),
+    ],
+)
+def test_one_impossible_draw_disagrees(draws, words):
+    for only in (None, ["w", "rate", "u"]):
+        result = check(draws, CONJUGATE, only=only)
+        assert result.verdict == "disagree"
+        assert words in result.reason
+
+
+def test_a_draw_that_breaks_a_joint_constraint_disagrees():
+    draws = example("airline-trend").fits["grid"].draws
+    values = draws.values.copy()
+    values[:, 5] = 25.1234, -3.1234  # the rate in the last year would be negative
+    result = check(replace(draws, values=values), "airline-trend")
+    assert result.verdict == "disagree"
+    assert "density is 0 at draw 6 of chain 1" in result.reason
+
+
+@pytest.mark.parametrize("length", [10, 300, 4_000])
+@pytest.mark.parametrize("form", ["%.1f", "%.2f", "%.3f", "%.2g", "%.4g"])
+def test_rounding_makes_no_draw_impossible(form, length):
+    draws = exact_draws(shape=(4, length))
+    rounded = {name: np.char.mod(form, draws[name]).astype(float) for name in ("w", "rate", "u")}
+    assert check(rounded, CONJUGATE).verdict != "disagree"
+
+
+def test_bounds_that_depend_on_another_variable_are_not_taken_too_narrow():
+    with pm.Model() as model:
+        a = pm.Uniform("a", 0, 1)
+        pm.Uniform("x", a, a + 1)
+    assert bayes_epi.define(model).supports()["x"] == pytest.approx((0, 2))
+
+
+def test_digits_that_hide_a_tail_are_named_as_the_remedy():
+    counts = {"count": [0, 0]}  # the posterior is Gamma(0.5, rate 2), piled up at 0
+    result = check({"mu": RNG(1).gamma(0.5, 0.5, (4, 10_000)).round(2)}, "poisson-rate", counts)
+    assert result.verdict == "inconclusive"
+    assert "keep more digits" in result.reason
+
+
+def test_rows_left_unfilled_disagree():
+    result = check(altered("u", np.s_[:, -400:], 0), CONJUGATE)
+    assert result.verdict == "disagree"
+    assert "u stays at 0 for 400" in result.fits["draws"].causes[0].message
+
+
+def test_independent_draws_are_not_surely_blamed_on_a_stale_update():
+    rng, counts = RNG(1), np.array([4, 6, 13])
+    marginals = rng.beta(counts, counts.sum() - counts, (*SHAPE, 3))
+    shared = rng.random(SHAPE)
+    coupled = {"rate": stats.gamma.ppf(shared, 8, scale=0.5), "u": 7 * shared - 2}
+    for draws in ({"w": marginals}, coupled):
+        fit = check(draws, CONJUGATE).fits["draws"]
+        assert fit.verdict == "disagree"
+        assert all(cause.confidence == "possible" for cause in fit.causes)
+
+
+def test_only_the_misread_prior_is_blamed():
+    with pm.Model() as model:
+        pm.Gamma("a", 4, 1.25), pm.Gamma("b", 2, 1), pm.Normal("c")
+    rng = RNG(1)
+    draws = {"a": rng.gamma(4, 1.25, SHAPE), "b": rng.gamma(2, 1, SHAPE)}
+    causes = check(draws | {"c": rng.normal(size=SHAPE)}, model).fits["draws"].causes
+    assert [cause.parameters for cause in causes if cause.id == "wrong-prior"] == [["a"]]
 
 
 def test_supports_are_found_from_the_model():
@@ -253,7 +333,22 @@ def test_check_step(jacobian, width, verdict):
     assert bayes_epi.check_step(step, "poisson-rate", data=[2, 4]).verdict == verdict
 
 
+def test_a_forgotten_truncation_fails_the_direct_checks():
+    with pm.Model() as model:
+        pm.Normal("y", pm.HalfNormal("d", 1), 1, observed=4.0)
+    whole, cut = stats.norm(2, 0.5**0.5), stats.truncnorm(-(8**0.5), np.inf, 2, 0.5**0.5)
+    assert bayes_epi.check_conditionals({"d": lambda point: cut}, model)
+    assert "0.23% of it" in bayes_epi.check_conditionals({"d": lambda point: whole}, model).reason
+    finding = bayes_epi.check_step(lambda rng: {"d": rng.normal(2, 0.5**0.5)}, model, steps=1)
+    assert finding.verdict == "disagree"
+    assert "keeps it above 0" in finding.reason
+
+
 def test_the_direct_checks_refuse_misuse():
+    with pytest.raises(InputError, match="use check_step"):
+        bayes_epi.check_conditionals({"mu": lambda point: 1.2}, "new-haven")
+    with pytest.raises(InputError, match="some of mu and sigma2"):
+        bayes_epi.check_density(lambda mean, variance: 0.0, "new-haven")
     with pytest.raises(InputError, match="mu, sigma2"):
         bayes_epi.check_conditionals({"tau": len}, "new-haven")
     with pytest.raises(InputError, match="must return a dict"):

@@ -154,3 +154,16 @@ def test_bad_targets_are_refused():
         grid.sample(JITTED, limits={"z": (1, 3)})
     with pytest.raises(InputError, match="at least one draw"):
         metropolis.sample(JITTED, draws=0)
+
+
+@pytest.mark.parametrize(
+    ("function", "start", "words"),
+    [
+        (lambda theta: 0.0, [0, 1], "must be a dict"),
+        (lambda theta: 0.0, {"b": np.zeros(2)}, "elements"),
+        (lambda mu, sd: 0.0, {"mu": 0, "sd": 1}, "one array"),
+    ],
+)
+def test_a_misshapen_target_is_refused(function, start, words):
+    with pytest.raises(InputError, match=words):
+        Target(function, start)

@@ -13,13 +13,9 @@ STRETCH = 32  # this many moves in a row do not recur by chance
 
 def not_finite(draws: Draws) -> str | None:
     """Where the first NaN or infinite value is."""
-    for number, chain in enumerate(draws.chains(), 1):
-        for name, series in zip(draws.names, chain, strict=True):
-            if (bad := np.flatnonzero(~np.isfinite(series))).size:
-                return (
-                    f"{name} is {series[bad[0]]} at draw {bad[0] + 1:,} of chain {number}, "
-                    "a value that no posterior gives."
-                )
+    for name, series in zip(draws.names, draws.values, strict=True):
+        for i in np.flatnonzero(~np.isfinite(series))[:1]:
+            return f"{name} is {series[i]} at {draws.place(i)}, a value that no posterior gives."
     return None
 
 
@@ -45,7 +41,10 @@ def _stuck(draws: Draws, share: float) -> Cause | None:
             stays = np.diff(starts, append=series.size)
             longest = int(stays.argmax())
             others = (series.size - stays[longest]) / max(1, stays.size - 1)
-            if stays[longest] >= max(LONG_ENOUGH, share * series.size, 200 * others):
+            # A spell at exactly 0 is an array that was never filled, however short a part it is.
+            unfilled = share < 1 and series[starts[longest]] == 0
+            least = max(LONG_ENOUGH, 200 * others, 0 if unfilled else share * series.size)
+            if stays[longest] >= least:
                 return Cause(
                     "stuck",
                     f"{name} stays at {series[starts[longest]]:.6g} for {stays[longest]:,} of the "

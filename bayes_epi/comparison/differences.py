@@ -17,16 +17,21 @@ type LogDensity = Callable[[Draws], np.ndarray | None]
 
 
 def differences(
-    draws: Draws, ess: float, yardstick: Yardstick, log_density: LogDensity, alarm: float
-) -> tuple[list[Difference], float]:
-    """Every probe's difference, and the coarsest lattice step in posterior sds.
+    draws: Draws,
+    ess: float,
+    yardstick: Yardstick,
+    lattice: Lattice,
+    log_density: LogDensity,
+    alarm: float,
+) -> tuple[list[Difference], np.ndarray | None]:
+    """Every probe's difference, and the log density at each draw.
 
     If the draws are right, any is `significant` with probability at most `alarm`.
     """
-    lattice = Lattice(draws, yardstick)
     draws = lattice.blur(draws)
+    heights = log_density(draws)
     pairs = yardstick.pairs_for(draws, ess / (ess + yardstick.reference.size / 2))
-    ours, theirs = yardstick.read_reference(pairs), yardstick.read(draws, log_density(draws), pairs)
+    ours, theirs = yardstick.read_reference(pairs), yardstick.read(draws, heights, pairs)
     informative = ours.variance > 0
     unit = np.sqrt(np.where(informative, ours.variance, 1.0))
     size = (theirs.mean - ours.mean) / unit
@@ -57,7 +62,7 @@ def differences(
         for probe, row, useful in zip(ours.probes, rows, informative, strict=True)
         if useful
     ]
-    return found, max(lattice.coarseness.values())
+    return found, heights
 
 
 def critical_value(level: float | np.ndarray, freedom: float | np.ndarray) -> np.ndarray:

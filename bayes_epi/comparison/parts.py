@@ -6,10 +6,12 @@ from itertools import combinations
 import numpy as np
 
 from bayes_epi.comparison.causes.case import Anatomy
-from bayes_epi.comparison.causes.wrong_density import JACOBIAN_FIX, LIKELIHOOD_FIX, PRIOR_FIX
+from bayes_epi.comparison.causes.wrong_density import LIKELIHOOD_FIX, PRIOR_FIX
 from bayes_epi.comparison.defects import not_finite
 from bayes_epi.comparison.diagnostics import mean_error
 from bayes_epi.comparison.differences import MISSED, critical_value
+from bayes_epi.comparison.impossible import impossible
+from bayes_epi.comparison.lattice import Lattice
 from bayes_epi.comparison.probes import JOINT
 from bayes_epi.comparison.reference import Reference
 from bayes_epi.comparison.verdict import FALSE_ALARM
@@ -18,7 +20,7 @@ from bayes_epi.result import Cause, Finding
 from bayes_epi.wording import listed
 
 FIXES = {
-    "missing-jacobian": f"Give the density on the natural scale. {JACOBIAN_FIX}",
+    "missing-jacobian": "Give the density on the natural scale, with no Jacobian in it.",
     "wrong-prior": PRIOR_FIX,
     "wrong-likelihood": LIKELIHOOD_FIX,
 }
@@ -53,7 +55,8 @@ def compare_densities(theirs: np.ndarray, draws: Draws, anatomy: Anatomy) -> Fin
                 causes = [
                     Cause(
                         id,
-                        f"It has {multiple:+.4g} × {what} too much.",
+                        f"It is the model's {'+' if multiple > 0 else '−'} "
+                        f"{abs(multiple):.4g} × {what}.",
                         FIXES[id],
                         "likely",
                         [name] * bool(name),
@@ -65,10 +68,17 @@ def compare_densities(theirs: np.ndarray, draws: Draws, anatomy: Anatomy) -> Fin
 
 
 def compare_ratios(
-    ratios: Mapping[str, tuple[np.ndarray, np.ndarray]], magnitude: float
+    ratios: Mapping[str, tuple[np.ndarray, np.ndarray]],
+    spilt: Mapping[str, float],
+    magnitude: float,
 ) -> Finding:
-    """Each conditional's log density ratios beside the joint's."""
-    wrong, causes = [], []
+    """Each conditional's log density ratios beside the joint's, and its mass out of bounds."""
+    causes = []
+    wrong = [
+        f"the conditional of {name} needs truncating: {100 * mass:.2g}% of it is out of bounds"
+        for name, mass in spilt.items()
+        if mass > 1e-6
+    ]
     for name, (theirs, ours) in ratios.items():
         possible = np.isfinite(ours)  # another draw's value may not suit this draw's others
         theirs, ours = theirs[possible], ours[possible]
@@ -93,10 +103,14 @@ def compare_step(before: Draws, after: Draws, reference: Reference, tolerance: f
     for name, old, new in zip(names, before.values, after.values, strict=True):
         if np.array_equal(old, new):
             return Finding("inconclusive", f"The step never moves {name}. Pass a whole sweep.")
+    heights = [reference.log_density(draws) for draws in (before, after)]
+    if place := impossible(after, reference, Lattice(after, yardstick), heights[1]):
+        return Finding("disagree", place)
     pairs = yardstick.pairs_for(before, 0.0)
     rows = []
     for (probe, old), (_, new) in zip(
-        *(yardstick.series(d, reference.log_density(d), pairs) for d in (before, after)),
+        yardstick.series(before, heights[0], pairs),
+        yardstick.series(after, heights[1], pairs),
         strict=True,
     ):
         if (sd := old.std()) > 0:

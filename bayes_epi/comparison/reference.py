@@ -1,6 +1,6 @@
 """The draws that others are held against. They are judged first."""
 
-from collections.abc import Mapping
+from collections.abc import Callable, Mapping
 from dataclasses import dataclass, field
 from functools import cached_property
 from typing import Any
@@ -23,6 +23,7 @@ class Reference:
     summary: Summary
     log_density: LogDensity = lambda draws: None
     closed_forms: Mapping[str, Any] = field(default_factory=dict)
+    supports: Callable[[], Mapping[str, tuple[float, float]]] = dict
     doubt: str | None = None  # a reason for distrust that the draws themselves do not show
     _yardsticks: dict[tuple[str, ...], Yardstick] = field(default_factory=dict, init=False)
 

@@ -6,6 +6,8 @@ from bayes_epi.comparison import health
 from bayes_epi.comparison.defects import defects, long_stays, not_finite
 from bayes_epi.comparison.diagnostics import FEWEST_PER_CHAIN, summarise, worst
 from bayes_epi.comparison.differences import differences, with_gaps
+from bayes_epi.comparison.impossible import impossible
+from bayes_epi.comparison.lattice import Lattice
 from bayes_epi.comparison.probes import JOINT
 from bayes_epi.comparison.reference import Reference
 from bayes_epi.comparison.transients import overflowed, transients
@@ -51,14 +53,14 @@ def judge(
 
     compared, rows = draws.select(names), {n: summary[n] for n in names}
     yardstick = reference.yardstick(names)
-    coarseness = 0.0
+    lattice, heights = Lattice(compared, yardstick), None
     if min(draws.lengths) >= FEWEST_PER_CHAIN:
         ess = float(np.nan_to_num(worst(rows, "ess_bulk")[1]))
         exact_share = SHARE_FOR_CLOSED_FORMS if reference.closed_forms else 0.0
-        gaps, coarseness = differences(
-            compared, ess, yardstick, reference.log_density, alarm * (1 - exact_share)
+        gaps, heights = differences(
+            compared, ess, yardstick, lattice, reference.log_density, alarm * (1 - exact_share)
         )
-        if not coarseness:
+        if not lattice.rows:
             gaps += health.from_closed_forms(rows, reference.closed_forms, alarm * exact_share)
 
     continuous = [n for n, atoms in zip(names, yardstick.discrete, strict=True) if not atoms]
@@ -68,8 +70,12 @@ def judge(
         return fit("inconclusive", distrust)
     if causes := transients(compared, yardstick):
         return fit("disagree", "Part of the run lies outside the posterior.", causes)
+    ruled_out = impossible(compared, reference, lattice, heights) or ""
     if convicting := [gap for gap in gaps if gap.significant and _mixed_enough(gap, rows)]:
-        return fit("disagree", _where(convicting, summary, reference.summary))
+        where = _where(convicting, summary, reference.summary)
+        return fit("disagree", f"{where} {ruled_out}".strip())
+    if ruled_out:
+        return fit("disagree", ruled_out)
     if causes := long_stays(compared, continuous):
         return fit("disagree", "A chain stops moving.", causes)
 
@@ -79,7 +85,11 @@ def judge(
     loosest = max((gap for gap in gaps if gap.kind not in JOINT), key=lambda gap: gap.bound)
     if not loosest.bound < tolerance:
         advice = _longer(draws, gaps, tolerance)
-        if coarseness**2 > 2 * tolerance:
+        coarseness = max(lattice.coarseness.values())
+        # What is left of the limit after the largest margin for chance is there for the rounding.
+        if coarseness**2 > 2 * tolerance or (
+            coarseness and loosest.limit - 6 * loosest.error > tolerance / 2
+        ):
             advice = f"The draws come in steps of {coarseness:.2g} sd: keep more digits."
         elif worst(reference.summary, "ess_bulk")[1] < worst(rows, "ess_bulk")[1]:
             advice += " The reference needs more too: it has the fewer effective draws."

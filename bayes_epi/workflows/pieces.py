@@ -14,13 +14,14 @@ import numpy as np
 from bayes_epi.catalogue import DEFAULT_CHAINS, DEFAULT_SEED, DEFAULT_TOLERANCE
 from bayes_epi.comparison import parts
 from bayes_epi.comparison.reference import Reference
-from bayes_epi.draws import Draws, variables
+from bayes_epi.draws import Draws, element_names, variables
 from bayes_epi.errors import InputError
 from bayes_epi.models.lookup import define
 from bayes_epi.problem import Problem
 from bayes_epi.result import Finding
 from bayes_epi.samplers.chains import random_streams
 from bayes_epi.target import Target
+from bayes_epi.wording import listed
 from bayes_epi.workflows.reference import reference_for
 from bayes_epi.workflows.settings import Settings
 
@@ -53,17 +54,26 @@ def check_conditionals(conditionals: Mapping[str, Callable], model: Any, **optio
     points, joint = _points(draws), sum(problem.log_terms(draws).values())
     if not conditionals or not set(conditionals) <= set(points[0]):
         raise InputError(f"Give conditionals for some of {', '.join(points[0])}.")
-    ratios = {}
+    ratios, spilt, supports = {}, dict.fromkeys(conditionals, 0.0), problem.supports()
     for name, conditional in conditionals.items():
         call, theirs = _caller(conditional, draws), []
         moved = [point | {name: points[i - 1][name]} for i, point in enumerate(points)]
+        elements = element_names(name, np.shape(points[0][name]))
+        bounds = np.array([supports.get(each, (-np.inf, np.inf)) for each in elements]).T
+        low, high = bounds.reshape(2, *np.shape(points[0][name]))
         for point, other in zip(points, moved, strict=True):
             given = call(point)
-            log_density = getattr(given, "logpdf", given)
+            if not callable(log_density := getattr(given, "logpdf", given)):
+                raise InputError(
+                    f"The conditional of {name} must return a SciPy distribution or a log density "
+                    "function. To check a function that returns draws, use check_step."
+                )
+            if hasattr(given, "sf"):
+                spilt[name] += np.max(given.cdf(low) + given.sf(high)) / len(points)
             theirs.append(np.sum(log_density(other[name])) - np.sum(log_density(point[name])))
         ours = sum(problem.log_terms(_gathered(moved, draws)).values()) - joint
         ratios[name] = np.array(theirs, dtype=float), np.asarray(ours)
-    return parts.compare_ratios(ratios, magnitude=float(np.abs(joint).max()))
+    return parts.compare_ratios(ratios, spilt, magnitude=float(np.abs(joint).max()))
 
 
 def check_step(
@@ -87,7 +97,7 @@ def check_step(
     if reference.flaw:
         return Finding("inconclusive", f"The reference cannot be trusted: {reference.flaw}.")
     before = reference.draws.thinned(points).select(problem.free_names)
-    call, moved = _caller(step, before), _points(before)
+    call, moved = _caller(step, before, stepping=True), _points(before)
     for point in moved:
         for _ in range(steps):
             change = call(point, rng)
@@ -120,10 +130,20 @@ def _gathered(points: list[Point], like: Draws) -> Draws:
     return replace(like, values=np.array(rows, dtype=float).T.copy())
 
 
-def _caller(function: Callable, draws: Draws) -> Callable:
+def _caller(function: Callable, draws: Draws, stepping: bool = False) -> Callable:
     """Call with the point, or with its variables by name if the function asks for those."""
-    asked = list(inspect.signature(getattr(function, "py_func", function)).parameters)
-    known = {*variables(draws.names), "rng"}
-    if not set(asked) <= known:
-        return lambda point, *rng: function(dict(point), *rng)
-    return lambda point, *rng: function(*(rng[0] if n == "rng" else point[n] for n in asked))
+    signature = inspect.signature(getattr(function, "py_func", function))
+    known, also = [*variables(draws.names)], ["rng"] * stepping
+    asked = [
+        n for n, p in signature.parameters.items() if p.default is p.empty or n in known + also
+    ]
+    if set(asked) <= {*known, *also}:
+        return lambda point, *rng: function(*(rng[0] if n == "rng" else point[n] for n in asked))
+    try:
+        signature.bind("point", *also)
+    except TypeError:
+        raise InputError(
+            f"The function takes {listed(asked)}. It must take some of {listed(known + also, 20)}, "
+            f"by those names, or else ({', '.join(['point', *also])}), where the point is a dict."
+        ) from None
+    return lambda point, *rng: function(dict(point), *rng)

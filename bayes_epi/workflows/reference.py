@@ -54,7 +54,9 @@ def reference_for(problem: Problem, settings: Settings, ess: float) -> tuple[Ref
         if key:
             cache.store(key, draws, summary)
     log_density = partial(_log_density, problem)
-    reference = Reference(problem.engine, draws, summary, log_density, problem.closed_forms())
+    reference = Reference(
+        problem.engine, draws, summary, log_density, problem.closed_forms(), problem.supports
+    )
     if len(remembered) > 2:
         remembered.clear()
     remembered[determinants] = reference

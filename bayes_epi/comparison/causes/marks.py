@@ -35,9 +35,12 @@ def jump_correlation(case: Case, name: str) -> float:
 
 def stored_proposals(case: Case) -> Iterator[Cause]:
     """A proposal is the state plus fresh noise, so its extra variance is forgotten at once."""
+    # Beside a parameter that does repeat, one that never does is just a Gibbs draw.
+    if any(repeats(case, name) > 0.005 for name in case.differing if not _has_atoms(case, name)):
+        return
     for name in case.differing:
         ours, theirs = case.ours.flat(name), case.chains.flat(name)[:LONGEST]
-        if repeats(case, name) > 0.005:
+        if _has_atoms(case, name):
             continue
         scales = [(ours, theirs)]
         if min(ours.min(), theirs.min()) > 0:  # the walk may be on the log scale
@@ -71,23 +74,21 @@ def lost_correlation(case: Case) -> Iterator[Cause]:
         now, lagged = _correlation(x, y), (_correlation(x[:-1], y[1:]), _correlation(x[1:], y[:-1]))
         noise = 4 / np.sqrt(min(case.fit.parameters[name]["ess_bulk"] for name in names))
         sign = np.sign(true)
-        if sign * (true - now) > noise:
-            found.append((sign * (true - now), names, true, now, min(sign * np.array(lagged))))
+        if min(abs(true), sign * (true - now)) > noise:
+            found.append((sign * (true - now), names, true, now, sign * np.array(lagged), noise))
     if not found:
         return
-    _, names, true, now, lagged = max(found)
+    _, names, true, now, follows, noise = max(found, key=lambda pair: pair[0])
     evidence = f"{names[0]} and {names[1]} have correlation {now:.2f}, not {true:.2f}"
-    if lagged > max(0, np.sign(true) * now + 0.3 * abs(true - now)):
+    if follows.min() > max(noise, np.sign(true) * now + 0.3 * abs(true - now)):
         message = f"{evidence}, yet each follows the other's previous value."
         yield Cause("stale-conditionals", message, STALE_FIX, "likely", names)
     elif case.misfit(marginal=True).fits:
         message = f"{evidence}, although each is right on its own."
+        # Draws with no memory at all may come from separate marginals instead.
+        sure = abs(now) < abs(true) / 2 and follows.max() > noise
         yield Cause(
-            "stale-conditionals",
-            message,
-            STALE_FIX,
-            "likely" if abs(now) < abs(true) / 2 else "possible",
-            names,
+            "stale-conditionals", message, STALE_FIX, "likely" if sure else "possible", names
         )
     elif abs(now) < 0.05 and abs(true) > 0.3:
         message = f"{evidence}, and their marginals are wrong too: one may never meet the data."
@@ -149,6 +150,10 @@ def beyond_prior(case: Case) -> Iterator[Cause]:
                 *(PRIOR_FIX, "likely", [name]),
             )
             return
+
+
+def _has_atoms(case: Case, name: str) -> bool:
+    return case.yardstick.discrete[case.focus.index(name)]
 
 
 def _scores(case: Case, name: str) -> np.ndarray:

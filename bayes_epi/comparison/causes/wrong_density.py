@@ -16,6 +16,7 @@ FITTED = 10.0  # the penalty for a number that was chosen to fit
 JACOBIAN_FIX = (
     "Add the log Jacobian to the density: log x for a log scale, log x + log(1 − x) for logit."
 )
+EXTRA_JACOBIAN_FIX = "Count the Jacobian once, and only if the walk is on the transformed scale."
 PRIOR_FIX = (
     "Count each prior once, and check whether its function takes a rate, scale, sd or precision."
 )
@@ -63,7 +64,7 @@ def jacobians(case: Case) -> Iterator[Explanation]:
                     f"The draws follow the posterior {'divided' if power < 0 else 'multiplied'} by "
                     f"{'x(1 − x)' if logit else 'x'} for x = {listed(names, 4)}, which is what "
                     f"{meaning.format('logit' if logit else 'log')}.",
-                    JACOBIAN_FIX,
+                    JACOBIAN_FIX if power < 0 else EXTRA_JACOBIAN_FIX,
                     names,
                     tilted(case, partial(log_jacobian, names, logit, power)),
                     penalty=0 if power < 0 else 6,
@@ -92,14 +93,19 @@ def priors_and_likelihood(case: Case) -> Iterator[Explanation]:
             evidence = f"The draws match the posterior with {whose} {slip}."
             yield explain(evidence, misfit=tilted(case, term(keys, power)), penalty=3 + (power > 0))
         # One misunderstanding of a library's function affects every prior that uses it.
-        slips: dict[str, list[Tilt]] = {}
+        slips: dict[str, dict[str, Tilt]] = {}
         for key in keys[:6]:
             for slip, tilt in _misreadings(case, key, terms(case.ours)[key]):
-                slips.setdefault(slip, []).append(tilt)
+                slips.setdefault(slip, {})[key] = tilt
         for slip, tilts in slips.items():
             if len(tilts) > 1 or len(keys) == 1:
-                evidence = f"The draws match the posterior if {whose} takes {slip}."
-                yield explain(evidence, misfit=tilted(case, partial(_sum, tilts)), penalty=3)
+                yield explain(
+                    f"The draws match the posterior if the prior on {listed([*tilts], 4)} "
+                    f"takes {slip}.",
+                    parameters=_elements(case, [*tilts]),
+                    misfit=tilted(case, partial(_sum, [*tilts.values()])),
+                    penalty=3,
+                )
         if len(keys) == 1:
             misfit, (power,) = fitted(case, [term(keys, 1)])
             evidence = f"The draws match the posterior with {whose} to the power {1 + power:.2g}."
@@ -153,7 +159,8 @@ def _misreadings(case: Case, variable: str, term: np.ndarray) -> Iterator[tuple[
         )
 
     for power in (1, -1):
-        if (found := coefficients(0, power)) is not None and (rate := -found[1]) > 1e-12:
+        rate = 0.0 if (found := coefficients(0, power)) is None else -found[1]
+        if rate > 1e-12 and not np.isclose(rate, 1):  # 1 is the same read either way
             slip = "a rate for a scale, or the reverse"
             yield slip, partial(total, power, multiple=rate - 1 / rate)
     if (found := coefficients(1, 2)) is not None and (precision := -2 * found[1]) > 1e-18:
@@ -170,7 +177,7 @@ def _misreadings(case: Case, variable: str, term: np.ndarray) -> Iterator[tuple[
             "its sd for a variance": precision**0.5,
             "its variance for a precision, or the reverse": 1 / precision,
         }
-        for slip, wrong in misread.items():
+        for slip, wrong in misread.items() if not np.isclose(precision, 1) else ():
             yield slip, partial(rescaled, wrong / precision)
 
 

@@ -164,8 +164,10 @@ def place(
                 f"{element.column} does not fit the model, which has "
                 f"{listed(model.elements[variable], 4)}"
                 + (" (other columns count from 0)" if base == 0 and not fixed else "")
-                + f". Check that the model and data are the same. {remedy}, or leave {variable} "
-                "out with --only."
+                + ". Check that the model and data are the same, and that an array's axes are "
+                f"({', '.join(['chain', 'draw', *map(str, model.shape(variable))])}). "
+                f"Or say which is which, as in --map '{model.elements[variable][0]}=COLUMN', or "
+                f"leave {variable} out with --only."
             )
         names.append(name)
     if labels and labels != names and not fixed and len(group) == len(model.elements[variable]):

@@ -236,7 +236,8 @@ def choose(
                 sets = f", or one of {', '.join(presets)}" if presets else ""
                 raise InputError(
                     f"Cannot use the prior {entry!r}. Write PARAMETER=PRIOR for "
-                    f"{' or '.join(allowed)}{sets}."
+                    f"{' or '.join(allowed)}{sets}. A PRIOR is a distribution, such as "
+                    "normal(0, sd=1), gamma(2, rate=1) or between(0.95, 0.99)."
                 )
             chosen.update(by_name[_plain(entry)])
             continue

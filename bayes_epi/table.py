@@ -17,6 +17,10 @@ class Role:
     # A "time" is a number or a date. "any" keeps a column of words as text.
     kind: Literal["number", "time", "any"] = "number"
     aliases: tuple[str, ...] = ()
+    pattern: str = ""  # for further headers, in lower case and without spaces
+    meaning: str = ""  # given for an optional column that would change the answer
+    only_if_named: bool = False  # its usual headers mean other things too, so the user must say
+    option: str = ""  # what --column calls it, if not its name
 
 
 @dataclass(frozen=True)
@@ -28,6 +32,8 @@ class Table:
     headers: dict[str, str]
     rows: np.ndarray  # each record's row number, as the user's editor shows it
     notes: tuple[str, ...] = field(default=())  # how the file was read, where that was a choice
+    levels: dict[str, list[str]] = field(default_factory=dict)  # of categories with a given order
+    dated: set[str] = field(default_factory=set)  # the roles whose dates became years
 
     def __len__(self) -> int:
         return len(self.rows)

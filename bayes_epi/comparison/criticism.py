@@ -6,6 +6,7 @@ Neither has a say in the verdict, which is about the samplers.
 from collections.abc import Mapping
 
 import numpy as np
+from scipy.special import bdtrc
 
 from bayes_epi.comparison.diagnostics import power_scaling
 from bayes_epi.draws import Draws
@@ -20,11 +21,12 @@ MOST_PARAMETERS = 12
 
 def fit_check(predictive: Predictive) -> str:
     observed, replicated = predictive.observed, predictive.replicated.astype(float)
-    both, coverage = np.vstack([observed, replicated]), ""
+    both, coverage, outside = np.vstack([observed, replicated]), "", 0
     if predictive.position is not None:
         measures = _scatter(both)
         low, high = np.quantile(replicated, [0.025, 0.975], axis=0)
         inside = np.sum((low <= observed) & (observed <= high))
+        outside = len(observed) - inside
         coverage = (
             f" Of {len(observed)} values checked, {inside} lie in their 95% predictive intervals."
         )
@@ -39,6 +41,8 @@ def fit_check(predictive: Predictive) -> str:
             odd.append(f"the {name} is {'higher' if above < below else 'lower'}")
     if odd:
         return f"The model fits poorly: {listed(odd)} than in 99% of simulated data sets.{coverage}"
+    if bdtrc(outside - 1, len(observed), 0.05) < SURPRISING:
+        return f"The fit is doubtful.{coverage}"
     return f"No misfit shows in the {listed(list(measures))}.{coverage}"
 
 

@@ -11,14 +11,12 @@ import pandas as pd
 
 from bayes_epi.errors import InputError
 from bayes_epi.io.cells import Grid, read_grids
-from bayes_epi.io.values import ANY_NUMBER, MISSING, Column, as_text, holds
+from bayes_epi.io.margins import data_rows, find_header, has_number, header_key
+from bayes_epi.io.totals import refuse_labelled_totals, refuse_sums
+from bayes_epi.io.values import Column, holds
 from bayes_epi.table import Role, Table
 
-MARGIN_ROWS = 100  # how far titles and footnotes may reach
 UNNAMED = r"|Unnamed: \d+|\.\.\.\d+"  # row numbers, as R, pandas and readr head them
-FOOTNOTE = r"(?i)(data )?(source|(foot)?note)s?\s*:"
-TOTAL = r"(?:grand |sub[- ]?)?(?:totals?|totaal|totale|sum|summe|gesamt|insgesamt)"
-SUMMARY = rf"{TOTAL}\b.*|(?:all|all ages|all years|overall|mean|average):?"
 
 type Source = (
     str
@@ -49,34 +47,39 @@ def read_table(
     if unknown := [name for name in columns if name not in names]:
         raise InputError(
             f"--column {unknown[0]}={columns[unknown[0]]}: there is no role {unknown[0]!r}. "
-            f"The roles are {_listed(names)}."
+            f"The roles are {_listed([role.option or role.name for role in roles])}."
         )
+    roles = [r for r in roles if r.required or columns.get(r.name, "").lower() != "none"]
     required = [role.name for role in roles if role.required]
     lone_name = columns.get(required[0], required[0]) if len(required) == 1 else ""
     match = _choose_sheet(read_grids(source, lone_name), roles, columns)
     grid, notes = match.grid, match.notes
     headers = {name: match.headers[at] or name for name, at in match.positions.items()}
-    values = {
-        role.name: Column(grid, match.positions[role.name], headers[role.name], notes).read(role)
+    _mind_spare_columns(match, roles)
+    found = {
+        role: Column(grid, match.positions[role.name], headers[role.name], notes)
         for role in roles
         if role.name in headers
     }
-    return Table(grid.source, values, headers, grid.cells.index.to_numpy(), tuple(notes))
+    values = {role.name: column.read(role) for role, column in found.items()}
+    table = Table(
+        *(grid.source, values, headers, grid.cells.index.to_numpy(), tuple(notes)),
+        levels={role.name: column.levels for role, column in found.items() if column.levels},
+        dated={role.name for role, column in found.items() if column.kind(role) == "dates"},
+    )
+    refuse_sums(table)
+    return table
 
 
 def read_headers(source: Source) -> list[str]:
     """The likely column names, from the largest sheet, for when the roles are not yet known."""
     grid = max(read_grids(source, ""), key=lambda grid: grid.cells.size)
-    return [header for header in _find_header(grid, [])[1] if not re.fullmatch(UNNAMED, header)]
+    return [header for header in find_header(grid, [])[1] if not re.fullmatch(UNNAMED, header)]
 
 
 def _listed(names: Sequence[str]) -> str:
     shown = [repr(name[:60]) for name in names if name]
     return ", ".join(shown[:40] + ["..."] * (len(shown) > 40)) or "(none)"
-
-
-def _key(header: str) -> str:
-    return re.sub(r"[\s_-]+", "", header).strip('"').casefold()
 
 
 def _choose_sheet(grids: list[Grid], roles: Sequence[Role], columns: Mapping[str, str]) -> _Match:
@@ -94,16 +97,17 @@ def _choose_sheet(grids: list[Grid], roles: Sequence[Role], columns: Mapping[str
             f"{grids[0].source}: sheets {_listed([match.grid.sheet for match in matches])} all "
             "fit the model. Save the one you want as a file of its own."
         )
-    _check_rows(matches[0])
+    _check_width(matches[0].grid, matches[0].headers)
+    refuse_labelled_totals(matches[0].grid, len(matches[0].headers))
     return matches[0]
 
 
 def _match(grid: Grid, roles: Sequence[Role], columns: Mapping[str, str]) -> _Match:
     wanted = [[columns[r.name]] if r.name in columns else [r.name, *r.aliases] for r in roles]
     notes = [f"Read sheet {grid.sheet!r}."] if grid.sheet else []
-    row, headers = _find_header(grid, wanted)
+    row, headers = find_header(grid, wanted)
     if grid.headers is None:
-        grid = replace(grid, cells=_data_rows(grid.cells, row, headers, notes))
+        grid = replace(grid, cells=data_rows(grid.cells, row, headers, notes))
     if grid.cells.empty:
         raise InputError(f"{grid.place} has no rows of data.")
     positions = _by_name(grid, headers, roles, columns, notes)
@@ -116,118 +120,6 @@ def _match(grid: Grid, roles: Sequence[Role], columns: Mapping[str, str]) -> _Ma
     return _Match(grid, headers, positions, notes, bool(unfilled))
 
 
-def _filled(cells: pd.DataFrame) -> pd.DataFrame:
-    """Without the empty rows."""
-    empty = cells
-    for position in cells.columns[:2]:  # these settle nearly every row, cheaply
-        empty = empty.loc[as_text(empty[position]) == ""]
-    rows = [row for row, line in _lines(empty).items() if not any(line)]
-    return cells.drop(rows) if rows else cells
-
-
-def _lines(cells: pd.DataFrame) -> dict[int, list[str]]:
-    """A few rows as text, each with as many fields as it was written with."""
-    block = cells.to_numpy(object)
-    text = as_text(pd.Series(block.ravel(), dtype=object)).to_numpy().reshape(block.shape).tolist()
-    widths = pd.notna(block).sum(axis=1)
-    return {row: line[:width] for row, line, width in zip(cells.index, text, widths, strict=True)}
-
-
-def _has_number(line: list[str]) -> bool:
-    return any(re.fullmatch(ANY_NUMBER, cell) for cell in line)
-
-
-def _is_value(cell: str) -> bool:
-    """Whether a would-be header is really a datum, good or bad."""
-    if re.fullmatch(rf"{MISSING}|[-+]?inf|{ANY_NUMBER}|\W*\d[\W\d]*", cell, re.I):
-        return True
-    return bool(re.search(r"\d", cell)) and holds(Role("", kind="time"), pd.Series([cell]))
-
-
-def _find_header(grid: Grid, wanted: list[list[str]]) -> tuple[int, list[str]]:
-    """The first row that names the most roles, and its cells. Blank if there is no header."""
-    if grid.headers is not None:
-        return 0, grid.headers
-    lines = _lines(_filled(grid.cells.iloc[:MARGIN_ROWS]))
-    if not lines:
-        raise InputError(f"{grid.place} is empty, or its first {MARGIN_ROWS} rows are.")
-    keys = [set(map(_key, names)) for names in wanted]
-
-    def score(row: int) -> int:
-        cells = set(map(_key, lines[row]))
-        named = sum(bool(names & cells) for names in keys)
-        # One name beside a number is more likely a label in a row of data.
-        return 0 if named == 1 and _has_number(lines[row]) else named
-
-    row = max(lines, key=score)
-    if not score(row):
-        row = _table_start(lines)
-    cells = [cell for cell in lines[row] if cell]
-    if len(cells) == 1 and not score(row) and not _indexed(lines, row) and _is_value(cells[0]):
-        return row - 1, [""] * len(lines[row])
-    return row, [cell.strip('"') for cell in lines[row]]
-
-
-def _indexed(lines: dict[int, list[str]], row: int) -> bool:
-    """Whether the rows below are wider, as under the ",0" that heads a saved Series."""
-    return sum(map(bool, lines.get(row + 1, []))) > 1
-
-
-def _table_start(lines: dict[int, list[str]]) -> int:
-    """Where no row names a role: the first full-width row after the titles."""
-    reach = {row: max(at for at, cell in enumerate(line) if cell) for row, line in lines.items()}
-    usual = sorted(reach.values())[len(reach) // 2]
-    full = [r for r in lines if reach[r] >= usual and not re.match("# |```|sep=", lines[r][0])]
-    first_data = next((row for row in full if _has_number(lines[row])), 0)
-    # A title as wide as the table is told from the header by the gap below it.
-    starts = [
-        row
-        for row in full
-        if row < first_data and row - 1 not in full and not all(map(_is_value, lines[row]))
-    ]
-    return starts[-1] if starts else min(full or lines)
-
-
-def _data_rows(
-    cells: pd.DataFrame, header: int, names: list[str], notes: list[str]
-) -> pd.DataFrame:
-    cells = _filled(cells)
-    titles = _lines(cells.loc[: header - 1 if any(names) else header])
-    cells = cells.loc[header + 1 :]
-    footnotes = _footnotes(_lines(cells.iloc[-MARGIN_ROWS:]))
-    cells = cells.iloc[: len(cells) - len(footnotes)]
-    for side, lines in (("above", titles), ("below", footnotes)):
-        for row, line in lines.items():
-            notes.append(f"Skipped row {row}, {side} the table: {' '.join(line).strip()[:60]!r}.")
-    if not any(names):
-        notes.append(f"There is no header: row {header + 1} is the first value.")
-    if len(names) == 1 and len(cells) and (gaps := cells.index[-1] - header - len(cells)):
-        # In one column, an empty row may be a missing value.
-        first = next(at for at, row in enumerate(cells.index, header + 1) if at != row)
-        notes.append(f"Skipped {gaps} empty row(s) among the values, starting at row {first}.")
-    return cells
-
-
-def _footnotes(lines: dict[int, list[str]]) -> dict[int, list[str]]:
-    """The closing lines of prose. A doubtful line stays, to be refused as data."""
-    notes: dict[int, list[str]] = {}
-    record = next(iter(lines.values()), [])
-    for row, line in list(lines.items())[1:]:
-        first, *rest = filter(None, line)
-        # Below labels such as "Ohio", a lone "New York" is a record with its values missing.
-        # Below a column of numbers, so is "not done".
-        unlike_data = len(record) > 1 and _has_number(record[:1]) and first == line[0]
-        set_off = bool(notes) or row - 1 not in lines or unlike_data
-        words = len(first.split()) if re.search("[a-zA-Z]{4}", first) else 0
-        prose = (words > 1 and set_off and not rest) or (words > 4 and _has_number(record[:1]))
-        marked = re.match(r"[*†‡]\D|# |```", first)
-        if re.match(FOOTNOTE, first) or ((prose or marked) and not _has_number(line)):
-            notes[row] = line
-        else:
-            notes = {}
-    return notes
-
-
 def _by_name(
     grid: Grid,
     headers: list[str],
@@ -238,11 +130,12 @@ def _by_name(
     positions: dict[str, int] = {}
 
     def find(*names: str) -> list[int]:
-        keys = set(map(_key, names))
+        keys = set(map(header_key, names))
         free = [at for at in range(len(headers)) if at not in positions.values()]
         exact = [at for at in free if len(names) == 1 and headers[at] == names[0]]
-        return exact or [at for at in free if _key(headers[at]) in keys]
+        return exact or [at for at in free if header_key(headers[at]) in keys]
 
+    roles = [role for role in roles if role.name in columns or not role.only_if_named]
     for role in sorted(roles, key=lambda role: role.name not in columns):
         found = find(header := columns.get(role.name, role.name))
         if len(found) > 1:
@@ -252,21 +145,57 @@ def _by_name(
         if found:
             positions[role.name] = found[0]
         elif role.name in columns:
-            taken = _key(header) in map(_key, headers)
+            taken = header_key(header) in map(header_key, headers)
             problem = "is given to two roles" if taken else "does not exist"
             raise InputError(
                 f"{grid.place}: the column in --column {role.name}={header} {problem}. "
                 f"The headers are {_listed(headers)}."
             )
     for role in roles:
-        if role.name not in positions and (found := find(*role.aliases)):
-            names = _listed([headers[at] for at in found])
+        if role.name not in positions:
+            found = find(*role.aliases) or _resembling(grid, headers, role, positions)
             if len(found) == 1:
                 positions[role.name] = found[0]
-                notes.append(f"Used column {names} for {role.name}.")
-            elif not role.required:
+                notes.append(f"Used column {headers[found[0]]!r} for {role.option or role.name}.")
+            elif found and not (role.required or role.meaning):  # those are asked about later
+                names = _listed([headers[at] for at in found])
                 notes.append(f"Used none of {names}. Choose with --column {role.name}=HEADER.")
     return positions
+
+
+def _resembling(grid: Grid, headers: list[str], role: Role, taken: dict[str, int]) -> list[int]:
+    return [
+        at
+        for at, header in enumerate(headers[: grid.cells.shape[1]])
+        if role.pattern
+        and at not in taken.values()
+        and re.fullmatch(rf"(?:{role.pattern})(?:\(.*\))?", header_key(header).replace(".", ""))
+        and holds(role, grid.cells[at])
+    ]
+
+
+def _mind_spare_columns(match: _Match, roles: Sequence[Role]) -> None:
+    """An optional column that goes unused can change the answer as much as a wrong one."""
+    grid, headers = match.grid, match.headers
+    for role in roles:
+        if role.name in match.positions or not role.meaning:
+            continue
+        option = role.option or role.name
+        if names := [headers[at] for at in _resembling(grid, headers, role, match.positions)]:
+            raise InputError(
+                f"{grid.place}: column {' or '.join(map(repr, names))} may hold {role.meaning}. "
+                f"Add --column '{option}={names[0]}' to use it, or --column {option}=none to "
+                "leave it out."
+            )
+        anything = replace(role, pattern=rf"(?!(?:{UNNAMED}|id|year|date|month|week|day)$).+")
+        if not role.only_if_named and (
+            found := _resembling(grid, headers, anything, match.positions)
+        ):
+            match.notes.append(
+                f"No column was used for {role.meaning}. If one of "
+                f"{_listed([headers[at] for at in found[:8]])} holds that, add "
+                f"--column {option}=HEADER."
+            )
 
 
 def _left_over(
@@ -274,7 +203,7 @@ def _left_over(
 ) -> int:
     """The one column that can fill the one role left."""
     # A number for a header means that there is none, and the first value would be lost.
-    headless = grid.headers is None and _has_number(headers) and headers != ["", "0"]
+    headless = grid.headers is None and has_number(headers) and headers != ["", "0"]
     spare = [
         at
         for at, header in enumerate(headers)
@@ -304,23 +233,3 @@ def _check_width(grid: Grid, headers: list[str]) -> None:
             f"{grid.place}, row {wide.idxmax()}: more fields than the header's {len(headers)}. "
             "Name every column, and put quotes around values that contain the separator."
         )
-
-
-def _check_rows(match: _Match) -> None:
-    """Refuse rows that would be misread even though their cells are numbers."""
-    _check_width(match.grid, match.headers)
-    for at in range(len(match.headers)):
-        cells = match.grid.cells[at]
-        if cells.dtype.kind != "O" or (text := as_text(cells)).max() < "A":
-            continue  # no cell begins with a letter
-        total = text.str.fullmatch(f"{TOTAL}:?", case=False)
-        # "Total hip replacement" or "All" marks a total only as the odd one out at the end.
-        if re.fullmatch(SUMMARY, text.iloc[-1], re.I):
-            summary = text.str.fullmatch(SUMMARY, case=False)
-            total = total | (summary & (summary.sum() == 1))
-        if total.any() and not total.all():  # "Total" throughout is a stratum, such as both sexes
-            row, label = total.idxmax(), text[total].iloc[0]
-            raise InputError(
-                f"{match.grid.place}, row {row}: {label!r} marks a summary of other "
-                "rows, not an observation. Delete the row."
-            )

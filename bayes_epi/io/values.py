@@ -1,9 +1,11 @@
 """A column of cells as numbers, times or words."""
 
+from collections.abc import Sequence
 from contextlib import suppress
 from dataclasses import dataclass
 from datetime import date
 from numbers import Number
+from typing import Any, Literal
 
 import numpy as np
 import pandas as pd
@@ -13,7 +15,7 @@ from bayes_epi.io.cells import Grid
 from bayes_epi.table import Role
 
 SAMPLE_ROWS = 1000  # enough to tell what a column holds
-MISSING = r"|\.|#?n/?a|nan|nat|null|<na>|#[a-z/0]+[!?]"
+MISSING = r"|\.|\?+|#?n/?a|nan|nat|null|<na>|#[a-z/0]+[!?]"
 GROUPING = " '’\u00a0\u202f"
 # By decimal mark. Thousands come in strict threes, so that 1,5 can only be one and a half.
 NUMBER = {
@@ -30,6 +32,7 @@ DATE_FORMATS = [
 ]
 SERIAL_DATES = (20_000, 60_000)  # 1954 to 2064, as a spreadsheet counts days
 YEAR_FIRST = r"[0-9]{4}[-/.][0-9]"
+WHOLE_DATE = r"[0-9]{1,4}([-/. ])\w+\1[0-9]{1,4}(?:[ T].*)?"  # not 2010-14, which is a period
 LEAP_MONTH_STARTS = np.cumsum([0, 31, 29, 31, 30, 31, 30, 31, 31, 30, 31, 30])
 
 
@@ -66,6 +69,22 @@ class Column:
     def cells(self) -> pd.Series:
         return self.grid.cells[self.position]
 
+    @property
+    def levels(self) -> list[str]:
+        """The order of a pandas Categorical."""
+        categories = getattr(self.cells.dtype, "categories", [])
+        return as_text(pd.Series(categories, dtype=object)).tolist()
+
+    def kind(self, role: Role) -> Literal["numbers", "dates", "words"]:
+        if role.kind == "number" or self.cells.dtype.kind in "iuf":
+            return "numbers"
+        sample = as_text(self.cells.iloc[:: len(self.cells) // SAMPLE_ROWS + 1])
+        sample = sample[~sample.str.fullmatch(MISSING, case=False)]
+        if _mostly(sample.str.fullmatch(ANY_NUMBER)):
+            return "numbers"
+        dated = _mostly(sample.str.fullmatch(WHOLE_DATE)) and holds(Role("", kind="time"), sample)
+        return "dates" if role.kind == "time" or dated else "words"
+
     def read(self, role: Role) -> np.ndarray:
         values = self._values(role)
         if role.kind == "time" and SERIAL_DATES[0] < values.min() <= values.max() < SERIAL_DATES[1]:
@@ -78,12 +97,10 @@ class Column:
     def _values(self, role: Role) -> np.ndarray:
         if self.cells.dtype.kind in "iuf":
             return self._finite(self.cells.to_numpy(float, na_value=np.nan, copy=True))
-        text = as_text(self.cells)
-        sample = text.iloc[:: len(text) // SAMPLE_ROWS + 1]
-        sample = sample[~sample.str.fullmatch(MISSING, case=False)]
-        if role.kind == "number" or _mostly(sample.str.fullmatch(ANY_NUMBER)):
+        text, kind = as_text(self.cells), self.kind(role)
+        if kind == "numbers":
             return self._finite(self._numbers(text))
-        if role.kind == "time":
+        if kind == "dates":
             return self._years(text)
         self._refuse(text.str.fullmatch(MISSING, case=False), "")
         return text.to_numpy(object)
@@ -162,6 +179,15 @@ class Column:
             f"{best.max():%Y-%m-%d}, so time is in years."
         )
         return _decimal_years(best)[codes]
+
+
+def numbers_or_years(values: Sequence[Any]) -> pd.Series:
+    """Values to predict at. An ISO date becomes a decimal year, and anything else NaN."""
+    text = as_text(pd.Series(list(values), dtype=object))
+    dates = _date_readings(text)[0]
+    if text.str.match(r"[0-9]{4}-[0-9]{2}-").all() and dates.notna().all():
+        return pd.Series(_decimal_years(dates))
+    return pd.to_numeric(text, errors="coerce").astype(float)
 
 
 def _floats(text: pd.Series) -> np.ndarray:

@@ -7,12 +7,13 @@ from functools import cached_property
 from typing import TYPE_CHECKING, Any, ClassVar
 
 import numpy as np
-import pandas as pd
 
 from bayes_epi import bugs, cores, priors
 from bayes_epi.draws import Draws, split_name
 from bayes_epi.errors import InputError, NotApplicable
 from bayes_epi.io.tables import read_table
+from bayes_epi.io.values import numbers_or_years
+from bayes_epi.models.counts import FREQUENCY, one_row_a_record
 from bayes_epi.priors import Prior, PriorChoice
 from bayes_epi.problem import At, Problem
 from bayes_epi.result import Answer, Description
@@ -69,7 +70,8 @@ class DataModel(Problem):
 
     @classmethod
     def read(cls, data: Any, columns: Mapping[str, str], options: Mapping[str, str]) -> Table:
-        return read_table(data, cls.roles, columns)
+        named = {FREQUENCY.name if r == FREQUENCY.option else r: h for r, h in columns.items()}
+        return one_row_a_record(read_table(data, (*cls.roles, FREQUENCY), named))
 
     @abstractmethod
     def take_data(self) -> None:
@@ -172,7 +174,9 @@ class DataModel(Problem):
         )
 
     def fingerprint(self) -> str:
-        digest = hashlib.sha256(repr((type(self), self.priors, self.options)).encode())
+        digest = hashlib.sha256(
+            repr((type(self), self.priors, self.options, self.table.levels)).encode()
+        )
         for role, column in self.table.columns.items():
             content = repr(column.tolist()).encode() if column.dtype == object else column.tobytes()
             digest.update(f"{role} {len(content)}".encode() + content)
@@ -213,9 +217,9 @@ def numbers_at(at: At, headers: Mapping[str, str]) -> dict[str, list[float]]:
         if name.lower() not in roles:
             raise InputError(f"Cannot predict at {name!r}. Use {' or '.join(headers.values())}.")
         role = roles[name.lower()]
-        numbers = pd.to_numeric(pd.Series(values), errors="coerce").astype(float)
+        numbers = numbers_or_years(values)
         if not np.isfinite(numbers).all() or (role == "exposure" and (numbers <= 0).any()):
-            kind = "numbers above 0" if role == "exposure" else "numbers"
+            kind = "numbers above 0" if role == "exposure" else "numbers or YYYY-MM-DD dates"
             raise InputError(
                 f"To predict, give {name} as {kind}, not {listed([*map(str, values)])}."
             )

@@ -15,6 +15,7 @@ import pandas as pd
 from formulaic.errors import FormulaicError
 
 from bayes_epi.errors import InputError
+from bayes_epi.io.values import numbers_or_years
 from bayes_epi.table import Table
 from bayes_epi.wording import listed
 
@@ -63,7 +64,7 @@ class Design:
 
     def __init__(self, formula: Formula, table: Table) -> None:
         self.frame = pd.DataFrame(
-            {name: table[name] for name in formula.covariates}, index=table.rows
+            {name: table[name] for name in formula.covariates}, index=range(len(table))
         )
         for name, column in self.frame.items():
             as_levels = column.dtype != float or re.search(
@@ -78,7 +79,9 @@ class Design:
                 self.frame[name] = column.astype(np.int64)  # so that a level is 2, not 2.0
             elif column.dtype != float:
                 _refuse_spellings(table, str(name), column)
-        self.formula = formula
+                if order := table.levels.get(str(name)):
+                    self.frame[name] = pd.Categorical(column, order).remove_unused_categories()
+        self.formula, self.dated = formula, table.dated
         built = self._build(formula.terms, self.frame)
         self.spec, self.names = built.model_spec, tuple(built.columns)
         self.matrix = built.to_numpy(float)
@@ -89,6 +92,14 @@ class Design:
                 f"{table.source}, row {table.rows[bad[0, 0]]}: the term {self.names[bad[0, 1]]} "
                 "has no finite value there. Correct the row, or change the term."
             )
+
+    def factors(self) -> list[dict[str, set[str]]]:
+        """For each column, the factors that it multiplies, with the covariates in each."""
+        return [
+            {str(f): set(_columns_in(f)) for f in term.factors if _columns_in(f)}
+            for term, columns in self.spec.term_indices.items()
+            for _ in columns
+        ]
 
     def reference_levels(self) -> dict[str, str]:
         """For each categorical factor, the level that the others are compared with."""
@@ -112,7 +123,7 @@ class Design:
         for name, column in points.items():
             known = self.frame[name]
             if known.dtype == float:
-                points[name] = pd.to_numeric(column, errors="coerce")
+                points[name] = numbers_or_years(column.tolist())
                 if points[name].isna().any():
                     raise InputError(
                         f"To predict, {name} must be a number, not {column.iloc[0]!r}."
@@ -161,7 +172,7 @@ def _columns_in(factor: Any) -> list[str]:
         return [stand_ins.get(name, name) for name in _vetted(ast.parse(plain, mode="eval").body)]
     except (SyntaxError, ValueError):
         raise InputError(
-            f"The formula cannot use {factor.expr}. A term may hold columns, numbers, arithmetic, "
+            f"The formula cannot use {factor.expr}. A term may hold columns, numbers, + - * / **, "
             f"comparisons and {', '.join(sorted(FUNCTIONS))}. "
             "For an offset, use --column exposure=HEADER."
         ) from None

@@ -171,8 +171,13 @@ class PoissonTrend(DataModel):
         ]
         return lines, {
             "alpha": f"the rate at {headers['time']} {self.origin:.10g}",
-            "beta": f"the change in the rate for each unit of {headers['time']}",
+            "beta": f"the change in the rate {self._each()}",
         }
+
+    def _each(self) -> str:
+        header = self.table.headers["time"]
+        in_years = "time" in self.table.dated or header.lower() == "year"
+        return "each year" if in_years else f"for each unit of {header}"
 
     def _when(self, t: float) -> str:
         return f"{self.table.headers['time']} {self.origin + t:.10g}"
@@ -212,7 +217,7 @@ class PoissonTrend(DataModel):
         same = ", at the latest exposure," if "exposure" in headers else ""
         return (
             f"The rate of {headers['count']} changes by {interval(answers['change in the rate'])} "
-            f"for each unit of {headers['time']}. The probability that it is falling is "
+            f"{self._each()}. The probability that it is falling is "
             f"{percent(answers['P(beta < 0)'].mean)}. The 95% predictive interval for the count "
             f"at {when}{same} is {interval(answers[f'count at {when}'])}."
         )

@@ -3,6 +3,7 @@
 The tests are taken to err independently, given the true state (Joseph, Gyorkos and Coupal 1995).
 """
 
+import re
 from collections.abc import Mapping
 from itertools import product
 from typing import TYPE_CHECKING, Any
@@ -11,8 +12,9 @@ import numpy as np
 
 from bayes_epi.draws import Draws
 from bayes_epi.errors import InputError
+from bayes_epi.io.margins import header_key
 from bayes_epi.io.tables import read_headers, read_table
-from bayes_epi.models.counts import whole_counts, yes_or_no
+from bayes_epi.models.counts import PEOPLE, whole_counts, yes_or_no
 from bayes_epi.models.data_model import DataModel, interval
 from bayes_epi.priors import Beta, Prior
 from bayes_epi.problem import Quantity
@@ -26,7 +28,7 @@ if TYPE_CHECKING:
 # theta is the prevalence, each test's sensitivity, and each test's specificity. `data` is a beta
 # prior's (a, b) for each of those, and then the count of each pattern of results. In a pattern's
 # number, bit j is set if test j was positive.
-COUNT = Role("count", required=False, aliases=("n", "number", "frequency", "freq", "counts"))
+COUNT = Role("count", required=False, pattern=PEOPLE, meaning="the number of people")
 
 
 @helper
@@ -103,8 +105,12 @@ class Prevalence(DataModel):
     def read(cls, data: Any, columns: Mapping[str, str], options: Mapping[str, str]) -> Table:
         """If just one or two columns are not the count or an identifier, they are the tests."""
         columns = {"test1" if role == "test" else role: header for role, header in columns.items()}
-        others = {*columns.values(), "count", *COUNT.aliases, "id"}
-        tests = [h for h in read_headers(data) if not {h, h.lower()} & others]
+        tests = [
+            header
+            for header in read_headers(data)
+            if header not in columns.values()
+            and not re.fullmatch(f"{PEOPLE}|id", header_key(header))
+        ]
         if not {"test1", "test2"} & set(columns) and len(tests) <= 2:
             columns |= dict(zip(("test1", "test2"), tests, strict=False))
         return read_table(data, cls.roles, columns)
@@ -112,7 +118,9 @@ class Prevalence(DataModel):
     def take_data(self) -> None:
         roles = [role for role in ("test1", "test2") if role in self.table]
         self.tests = [self.table.headers[role] for role in roles]
-        patterns = sum(yes_or_no(self.table, role).astype(int) << j for j, role in enumerate(roles))
+        hint = "For totals, give one row a result, with the number of people under 'count'."
+        results = (yes_or_no(self.table, role, hint).astype(int) for role in roles)
+        patterns = sum(result << j for j, result in enumerate(results))
         people = whole_counts(self.table, "count") if "count" in self.table else None
         self.counts = np.bincount(patterns, people, minlength=2 ** len(roles)).astype(float)
         if not 0 < self.counts.sum() < 2**31:

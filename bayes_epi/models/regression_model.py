@@ -19,7 +19,10 @@ from bayes_epi.io.tables import read_table
 from bayes_epi.models import glm
 from bayes_epi.models.counts import (
     EXPOSURE,
+    FREQUENCY,
+    PEOPLE,
     exposures,
+    one_row_a_record,
     overdispersion,
     poisson_draws,
     whole_counts,
@@ -41,6 +44,11 @@ if TYPE_CHECKING:
 WEAK = 10.0  # prior sds on the link scale, for one sd of a covariate or from 0 to 1
 CENTRE = "centre"  # the intercept at average covariates, which is what has a prior
 SIZE = "person-time or trials"  # a role that no covariate's name can clash with
+CELL = replace(  # beside a yes or a no, a count is likely to be the cell of a 2×2 table
+    FREQUENCY,
+    pattern=PEOPLE,
+    meaning=f"the trials (if so, add --column trials=HEADER), or {FREQUENCY.meaning}",
+)
 EXTRA = {glm.NORMAL: "sigma", glm.NEGATIVE_BINOMIAL: "dispersion"}
 EXTRA_PRIOR = {"sigma": Gamma(0, 0), "dispersion": Gamma(1, 0.2)}
 EFFECT = ("difference", "odds ratio", "rate ratio", "rate ratio")
@@ -72,12 +80,15 @@ class Regression(DataModel):
         given, headers = dict(columns), {name: name for name in used}
         if family != glm.NORMAL:
             size = Role("trials", required=False) if family == glm.BINOMIAL else EXPOSURE
-            aliases = tuple(name for name in (size.name, *size.aliases) if name not in used)
-            roles.append(Role(SIZE, required=False, aliases=aliases))
+            aliases = (size.name,) * (size.name not in used)
+            roles.append(replace(size, name=SIZE, aliases=aliases, option=size.name))
             headers |= {SIZE: given.pop(size.name)} if size.name in given else {}
+        roles.append(CELL if family == glm.BINOMIAL and SIZE not in headers else FREQUENCY)
+        if FREQUENCY.option in given:
+            headers[FREQUENCY.name] = given.pop(FREQUENCY.option)
         if unknown := set(given) - set(used):
             raise InputError(f"The {options['family']} family has no role {min(unknown)!r}.")
-        return read_table(data, roles, headers | given)
+        return one_row_a_record(read_table(data, roles, headers | given))
 
     def take_data(self) -> None:
         table, self.family = self.table, _family(self.options)
@@ -266,7 +277,7 @@ class Regression(DataModel):
         sentences = [f"The {label} is {interval(answers[label])}." for label in self.derived]
         for effect in effects(self.design)[:1]:
             answer = answers[self._label(effect)]
-            others = [name for name in self.formula.covariates if name not in effect.term]
+            others = [name for name in self.formula.covariates if name not in effect.covariates]
             adjusted = f", adjusted for {listed(others, 5)}," if others else ""
             sentences.append(
                 f"For {self.formula.response}, the {answer.label}{adjusted} is {interval(answer)}."
@@ -275,9 +286,7 @@ class Regression(DataModel):
                 sentences.append(
                     f"The probability that it is above 1 is {percent(answer.above_one)}."
                 )
-            if any(effect.term in term.split(":") for term in self.terms if ":" in term):
-                sentences.append("This holds where the terms it interacts with are at 0.")
-        if any(term.startswith(("bs(", "poly(")) for term in self.terms):
+        if len(effects(self.design)) < len(self.terms) - self.has_intercept:
             sentences.append("To read a curve, ask for predictions along it with --predict.")
         return " ".join(sentences)
 
@@ -349,7 +358,9 @@ class Regression(DataModel):
                 found.append(f"{caveat} Add a missing term{other}.")
         return found
 
-    def predictive(self, draws: Draws, rng: np.random.Generator) -> Predictive:
+    def predictive(self, draws: Draws, rng: np.random.Generator) -> Predictive | None:
+        if self.family != glm.BINOMIAL and SIZE in self.table and self.rows.y.max() == 1:
+            return None  # follow-up ends at the event, so simulated counts would prove nothing
         # One yes or no can never surprise, so such rows are checked in groups of like risk.
         grouped = self.family == glm.BINOMIAL and self.rows.size.max() == 1
         some, rows = self.for_simulation(draws, ROWS_CALIBRATED if grouped else ROWS_SIMULATED)

@@ -225,3 +225,19 @@ def test_the_summary_is_arvizs_own(seed, digits, length):
     assert ours["ess_bulk"] == pytest.approx(az.ess(x, method="bulk"))
     assert ours["mcse_mean"] == pytest.approx(az.mcse(x, method="mean"))
     assert ours["ess_tail"] == pytest.approx(az.ess(x, method="tail", prob=(0.05, 0.95)))
+
+
+@pytest.mark.parametrize("shape", [0.1, 0.4, 1.0, 3.0])
+@pytest.mark.parametrize("decimals", [2, 3, 4, 6])
+def test_rounding_a_spike_at_zero_never_convicts(shape, decimals):
+    reference = as_reference(as_draws(x=RNG(0).gamma(shape, size=(4, 25_000))))
+    x = RNG(1).gamma(shape, size=(4, 10_000)).round(decimals)
+    assert verdict(x, reference).verdict != "disagree"
+    assert verdict((1.25 * x).round(decimals), reference).verdict != "agree"
+
+
+def test_six_digits_near_one_never_convict_but_clamping_does():
+    reference = as_reference(as_draws(x=RNG(0).beta(0.3, 0.3, (4, 50_000))))
+    x = RNG(1).beta(0.3, 0.3, (4, 10_000))
+    assert verdict(np.char.mod("%.6g", x).astype(float), reference).verdict != "disagree"
+    assert verdict(x.clip(1e-4, 1 - 1e-4), reference).verdict == "disagree"

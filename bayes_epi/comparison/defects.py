@@ -41,8 +41,9 @@ def _stuck(draws: Draws, share: float) -> Cause | None:
             stays = np.diff(starts, append=series.size)
             longest = int(stays.argmax())
             others = (series.size - stays[longest]) / max(1, stays.size - 1)
-            # A spell at exactly 0 is an array that was never filled, however short a part it is.
-            unfilled = share < 1 and series[starts[longest]] == 0
+            # Zeros at either end are an array that was never filled, however few they are.
+            at_an_end = longest in (0, stays.size - 1)
+            unfilled = share < 1 and at_an_end and series[starts[longest]] == 0
             least = max(LONG_ENOUGH, 200 * others, 0 if unfilled else share * series.size)
             if stays[longest] >= least:
                 return Cause(

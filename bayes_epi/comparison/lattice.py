@@ -18,10 +18,13 @@ class Lattice:
         self.rows: dict[int, tuple[np.ndarray, np.ndarray]] = {}
         self.coarseness = dict.fromkeys(draws.names, 0.0)  # the usual step, in posterior sds
         for j, series in enumerate(draws.values):
-            points = np.unique(series)
-            moves = np.count_nonzero(series[1:] != series[:-1])
+            arrivals = series[np.r_[True, series[1:] != series[:-1]]]
+            points, visits = np.unique(arrivals, return_counts=True)
             # Only on a lattice does a chain come back to a value that it has left.
-            if yardstick.discrete[j] or not 1 < points.size < 0.9 * moves:
+            returns = points.size < 0.9 * (arrivals.size - 1)
+            # Where the density has a spike, as a variance's may at 0, even a fine step matters.
+            spike = visits.max() > 5 + FINE_ENOUGH * arrivals.size / 2
+            if yardstick.discrete[j] or points.size < 2 or not (returns or spike):
                 continue
             # Gaps in a tail span several steps, and rounding to significant digits makes steps
             # vary with size, so take the smallest gap nearby.
@@ -29,7 +32,7 @@ class Lattice:
             steps = minimum_filter1d(np.append(gaps, gaps[-1]), size=11, mode="nearest")
             some = series[:: 1 + series.size // 9_973]
             coarseness = np.quantile(steps[np.searchsorted(points, some)], 0.75) / yardstick.sd[j]
-            if coarseness > FINE_ENOUGH:
+            if coarseness > FINE_ENOUGH or spike:
                 self.rows[j], self.coarseness[draws.names[j]] = (points, steps), coarseness
 
     def blur(self, draws: Draws) -> Draws:

@@ -147,9 +147,10 @@ def _by_name(
         elif role.name in columns:
             taken = header_key(header) in map(header_key, headers)
             problem = "is given to two roles" if taken else "does not exist"
+            option = f"in --column {role.option or role.name}={header}"
             raise InputError(
-                f"{grid.place}: the column in --column {role.name}={header} {problem}. "
-                f"The headers are {_listed(headers)}."
+                f"{grid.place}: the column {repr(header) if header == role.name else option} "
+                f"{problem}. The headers are {_listed(headers)}."
             )
     for role in roles:
         if role.name not in positions:

@@ -333,6 +333,13 @@ def test_check_step(jacobian, width, verdict):
     assert bayes_epi.check_step(step, "poisson-rate", data=[2, 4]).verdict == verdict
 
 
+def test_a_steps_own_defaults_are_left_alone():
+    def step(mu, rate=2.0, rng=None):
+        return {"mu": rng.gamma(6.5, 1 / rate)}
+
+    assert bayes_epi.check_step(step, "poisson-rate", data=[2, 4], steps=1)
+
+
 def test_a_forgotten_truncation_fails_the_direct_checks():
     with pm.Model() as model:
         pm.Normal("y", pm.HalfNormal("d", 1), 1, observed=4.0)

@@ -138,7 +138,9 @@ def _caller(function: Callable, draws: Draws, stepping: bool = False) -> Callabl
         n for n, p in signature.parameters.items() if p.default is p.empty or n in known + also
     ]
     if set(asked) <= {*known, *also}:
-        return lambda point, *rng: function(*(rng[0] if n == "rng" else point[n] for n in asked))
+        return lambda point, *rng: function(
+            **{name: rng[0] if name == "rng" else point[name] for name in asked}
+        )
     try:
         signature.bind("point", *also)
     except TypeError:

@@ -127,6 +127,11 @@ class Draws:
         return xr.DataTree.from_dict({"posterior": dataset.assign_coords(numbered)})
 
 
+def without_repeats(series: np.ndarray) -> np.ndarray:
+    """The values that a chain moves to, leaving out its stays after a rejection."""
+    return series[np.r_[True, series[1:] != series[:-1]]]
+
+
 def element_names(variable: str, shape: tuple[int, ...]) -> list[str]:
     """The names that ArviZ gives to a variable's elements: theta[0], M[0, 1]."""
     if not shape:

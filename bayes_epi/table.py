@@ -1,5 +1,6 @@
 """The columns that a model asks for, and the table that answers."""
 
+from collections.abc import Mapping, Sequence
 from dataclasses import dataclass, field
 from typing import Literal
 
@@ -56,3 +57,9 @@ class Table:
             f"{self.source}, row {self.rows[bad[0]]}, column {self.headers[role]!r}: "
             f"{shown} {complaint}{others}"
         )
+
+
+def by_role(columns: Mapping[str, str], roles: Sequence[Role]) -> dict[str, str]:
+    """`columns` as the user gave them, with each option under its role's name."""
+    names = {role.option: role.name for role in roles if role.option}
+    return {names.get(option, option): header for option, header in columns.items()}

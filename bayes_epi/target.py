@@ -74,7 +74,10 @@ class Target:
                 "`start` must be a dict with one number a name. Give a vector's elements "
                 "separately, as in {'b[0]': 0.0, 'b[1]': 0.0}."
             )
-        if self.log_density is not None and (_arity(self.log_density) > 2 or _by_name(self)):
+        # f(mu, sigma2) would otherwise be taken for f(theta, data).
+        if (given := self.log_density) is not None and (
+            _arity(given) > 2 or len(self.start.keys() & signature_of(given).parameters) > 1
+        ):
             raise InputError(
                 "`log_density` must take one array, theta, in the order of `start`, and may take "
                 "`data` after it."
@@ -150,15 +153,14 @@ def loop_for(loop: Callable, *functions: Callable) -> Callable:
     return loop if all(map(is_jitted, functions)) else getattr(loop, "py_func", loop)
 
 
+def signature_of(function: Callable) -> inspect.Signature:
+    """Whether it is plain Python or compiled."""
+    return inspect.signature(getattr(function, "py_func", function))
+
+
 def _arity(function: Callable) -> int:
-    parameters = inspect.signature(getattr(function, "py_func", function)).parameters
-    return sum(p.default is p.empty or p.name == "data" for p in parameters.values())
-
-
-def _by_name(target: Target) -> bool:
-    """f(mu, sigma2) would otherwise be taken for f(theta, data)."""
-    function: Any = getattr(target.log_density, "py_func", target.log_density)
-    return len(target.start.keys() & inspect.signature(function).parameters) > 1
+    parameters = signature_of(function).parameters.values()
+    return sum(p.default is p.empty or p.name == "data" for p in parameters)
 
 
 def _like(parts: list[Callable], kind: types.FunctionType, function: Callable) -> Callable:

@@ -4,7 +4,7 @@ from collections.abc import Sequence
 
 import numpy as np
 
-from bayes_epi.draws import Draws
+from bayes_epi.draws import Draws, without_repeats
 from bayes_epi.result import Cause
 
 LONG_ENOUGH = 100  # a shorter chain may stand still by bad luck
@@ -61,7 +61,7 @@ def _stuck(draws: Draws, share: float) -> Cause | None:
 def _repeated(draws: Draws) -> Cause | None:
     """The same stretch twice, at any offset: chains may be stacked, or merge part of the way."""
     for name, series in list(zip(draws.names, draws.values, strict=True))[:3]:
-        moves = series[np.r_[True, series[1:] != series[:-1]]]
+        moves = without_repeats(series)
         if moves.size < 2 * STRETCH or np.unique(moves[:5_000]).size < 20:
             continue
         digests, width = moves.view(np.uint64), 1

@@ -27,8 +27,9 @@ def impossible(
 
     supports = reference.supports()
     for j, name in enumerate(draws.names):
-        low, high = supports.get(name, (-np.inf, np.inf))
-        series, ours = draws.values[j], yardstick.reference.values[j]
+        if name not in supports:
+            continue
+        (low, high), series, ours = supports[name], draws.values[j], yardstick.reference.values[j]
         if low <= ours.min() and ours.max() <= high:
             beyond = np.maximum(low - series, series - high)
             suspects = _worst(beyond)

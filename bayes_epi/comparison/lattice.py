@@ -6,7 +6,7 @@ import numpy as np
 from scipy.ndimage import minimum_filter1d
 
 from bayes_epi.comparison.probes import Yardstick
-from bayes_epi.draws import Draws
+from bayes_epi.draws import Draws, without_repeats
 
 FINE_ENOUGH = 0.002  # a step below this many posterior sds moves no probe
 
@@ -18,7 +18,7 @@ class Lattice:
         self.rows: dict[int, tuple[np.ndarray, np.ndarray]] = {}
         self.coarseness = dict.fromkeys(draws.names, 0.0)  # the usual step, in posterior sds
         for j, series in enumerate(draws.values):
-            arrivals = series[np.r_[True, series[1:] != series[:-1]]]
+            arrivals = without_repeats(series)
             points, visits = np.unique(arrivals, return_counts=True)
             # Only on a lattice does a chain come back to a value that it has left.
             returns = points.size < 0.9 * (arrivals.size - 1)

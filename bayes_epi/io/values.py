@@ -184,8 +184,8 @@ class Column:
 def numbers_or_years(values: Sequence[Any]) -> pd.Series:
     """Values to predict at. An ISO date becomes a decimal year, and anything else NaN."""
     text = as_text(pd.Series(list(values), dtype=object))
-    dates = _date_readings(text)[0]
-    if text.str.match(r"[0-9]{4}-[0-9]{2}-").all() and dates.notna().all():
+    iso = text.str.match(r"[0-9]{4}-[0-9]{2}-").all()
+    if iso and (dates := _date_readings(text)[0]).notna().all():
         return pd.Series(_decimal_years(dates))
     return pd.to_numeric(text, errors="coerce").astype(float)
 

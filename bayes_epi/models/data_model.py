@@ -17,7 +17,7 @@ from bayes_epi.models.counts import FREQUENCY, one_row_a_record
 from bayes_epi.priors import Prior, PriorChoice
 from bayes_epi.problem import At, Problem
 from bayes_epi.result import Answer, Description
-from bayes_epi.table import Role, Table
+from bayes_epi.table import Role, Table, by_role
 from bayes_epi.target import Target
 from bayes_epi.wording import count, listed, number, ratio
 
@@ -70,8 +70,8 @@ class DataModel(Problem):
 
     @classmethod
     def read(cls, data: Any, columns: Mapping[str, str], options: Mapping[str, str]) -> Table:
-        named = {FREQUENCY.name if r == FREQUENCY.option else r: h for r, h in columns.items()}
-        return one_row_a_record(read_table(data, (*cls.roles, FREQUENCY), named))
+        roles = *cls.roles, FREQUENCY
+        return one_row_a_record(read_table(data, roles, by_role(columns, roles)))
 
     @abstractmethod
     def take_data(self) -> None:

@@ -95,11 +95,11 @@ class Design:
 
     def factors(self) -> list[dict[str, set[str]]]:
         """For each column, the factors that it multiplies, with the covariates in each."""
-        return [
-            {str(f): set(_columns_in(f)) for f in term.factors if _columns_in(f)}
-            for term, columns in self.spec.term_indices.items()
-            for _ in columns
-        ]
+        found = []
+        for term, columns in self.spec.term_indices.items():
+            factors = {str(f): set(used) for f in term.factors if (used := _columns_in(f))}
+            found += [factors] * len(columns)
+        return found
 
     def reference_levels(self) -> dict[str, str]:
         """For each categorical factor, the level that the others are compared with."""

@@ -34,7 +34,7 @@ from bayes_epi.models.formula import Design, Formula
 from bayes_epi.priors import Gamma, Normal, Prior
 from bayes_epi.problem import At, Quantity
 from bayes_epi.result import Answer, Predictive
-from bayes_epi.table import Role, Table
+from bayes_epi.table import Role, Table, by_role
 from bayes_epi.target import Target
 from bayes_epi.wording import listed, percent
 
@@ -77,18 +77,15 @@ class Regression(DataModel):
         used = (formula.response, *formula.covariates)
         kinds: dict[str, Any] = {formula.response: "any" if family == glm.BINOMIAL else "number"}
         roles = [Role(name, kind=kinds.get(name, "any")) for name in dict.fromkeys(used)]
-        given, headers = dict(columns), {name: name for name in used}
         if family != glm.NORMAL:
             size = Role("trials", required=False) if family == glm.BINOMIAL else EXPOSURE
             aliases = (size.name,) * (size.name not in used)
             roles.append(replace(size, name=SIZE, aliases=aliases, option=size.name))
-            headers |= {SIZE: given.pop(size.name)} if size.name in given else {}
-        roles.append(CELL if family == glm.BINOMIAL and SIZE not in headers else FREQUENCY)
-        if FREQUENCY.option in given:
-            headers[FREQUENCY.name] = given.pop(FREQUENCY.option)
-        if unknown := set(given) - set(used):
+        roles.append(CELL if family == glm.BINOMIAL and "trials" not in columns else FREQUENCY)
+        given = by_role(columns, roles)
+        if unknown := set(given) - {role.name for role in roles}:
             raise InputError(f"The {options['family']} family has no role {min(unknown)!r}.")
-        return one_row_a_record(read_table(data, roles, headers | given))
+        return one_row_a_record(read_table(data, roles, {name: name for name in used} | given))
 
     def take_data(self) -> None:
         table, self.family = self.table, _family(self.options)
@@ -275,7 +272,8 @@ class Regression(DataModel):
     def headline(self, answers: Mapping[str, Answer]) -> str:
         """The first term is taken to be the question, and the others to be adjustments."""
         sentences = [f"The {label} is {interval(answers[label])}." for label in self.derived]
-        for effect in effects(self.design)[:1]:
+        described = effects(self.design)
+        for effect in described[:1]:
             answer = answers[self._label(effect)]
             others = [name for name in self.formula.covariates if name not in effect.covariates]
             adjusted = f", adjusted for {listed(others, 5)}," if others else ""
@@ -286,7 +284,7 @@ class Regression(DataModel):
                 sentences.append(
                     f"The probability that it is above 1 is {percent(answer.above_one)}."
                 )
-        if len(effects(self.design)) < len(self.terms) - self.has_intercept:
+        if len(described) < len(self.terms) - self.has_intercept:
             sentences.append("To read a curve, ask for predictions along it with --predict.")
         return " ".join(sentences)
 

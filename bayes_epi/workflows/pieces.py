@@ -4,7 +4,6 @@ A "point" is a dict of the model's free variables. Your function may take the po
 variables by name.
 """
 
-import inspect
 from collections.abc import Callable, Mapping
 from dataclasses import replace
 from typing import Any
@@ -20,7 +19,7 @@ from bayes_epi.models.lookup import define
 from bayes_epi.problem import Problem
 from bayes_epi.result import Finding
 from bayes_epi.samplers.chains import random_streams
-from bayes_epi.target import Target
+from bayes_epi.target import Target, signature_of
 from bayes_epi.wording import listed
 from bayes_epi.workflows.reference import reference_for
 from bayes_epi.workflows.settings import Settings
@@ -132,7 +131,7 @@ def _gathered(points: list[Point], like: Draws) -> Draws:
 
 def _caller(function: Callable, draws: Draws, stepping: bool = False) -> Callable:
     """Call with the point, or with its variables by name if the function asks for those."""
-    signature = inspect.signature(getattr(function, "py_func", function))
+    signature = signature_of(function)
     known, also = [*variables(draws.names)], ["rng"] * stepping
     asked = [
         n for n, p in signature.parameters.items() if p.default is p.empty or n in known + also

@@ -11,6 +11,7 @@ import numpy as np
 from bayes_epi.comparison.causes.case import Case
 from bayes_epi.comparison.causes.wrong_density import LIKELIHOOD_FIX, PRIOR_FIX
 from bayes_epi.comparison.probes import knots
+from bayes_epi.draws import without_repeats
 from bayes_epi.result import Cause, Confidence
 
 LONGEST = 500_000  # draws looked at
@@ -21,7 +22,7 @@ def repeats(case: Case, name: str) -> float:
     """The share of draws equal to the one before, as after a rejection."""
     series = case.chains.flat(name)[:LONGEST]
     # With few digits, a draw two moves on is about as often equal by chance.
-    moves = series[np.r_[True, series[1:] != series[:-1]]]
+    moves = without_repeats(series)
     by_chance = np.mean(moves[2:] == moves[:-2]) if moves.size > 2 else 0.0
     return float(max(0.0, np.mean(series[1:] == series[:-1]) - 3 * by_chance))
 
@@ -29,7 +30,7 @@ def repeats(case: Case, name: str) -> float:
 def jump_correlation(case: Case, name: str) -> float:
     """Between successive distinct values: high for a random walk, near 0 for independent ones."""
     scores = _scores(case, name)
-    moves = scores[np.r_[True, scores[1:] != scores[:-1]]]
+    moves = without_repeats(scores)
     return _correlation(moves[:-1], moves[1:])
 
 

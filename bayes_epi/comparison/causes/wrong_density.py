@@ -163,7 +163,8 @@ def _misreadings(case: Case, variable: str, term: np.ndarray) -> Iterator[tuple[
         if rate > 1e-12 and not np.isclose(rate, 1):  # 1 is the same read either way
             slip = "a rate for a scale, or the reverse"
             yield slip, partial(total, power, multiple=rate - 1 / rate)
-    if (found := coefficients(1, 2)) is not None and (precision := -2 * found[1]) > 1e-18:
+    found = coefficients(1, 2)
+    if found is not None and (precision := -2 * found[1]) > 1e-18 and not np.isclose(precision, 1):
         linear, square = found
 
         def rescaled(factor: float, draws: Draws) -> np.ndarray | None:
@@ -177,7 +178,7 @@ def _misreadings(case: Case, variable: str, term: np.ndarray) -> Iterator[tuple[
             "its sd for a variance": precision**0.5,
             "its variance for a precision, or the reverse": 1 / precision,
         }
-        for slip, wrong in misread.items() if not np.isclose(precision, 1) else ():
+        for slip, wrong in misread.items():
             yield slip, partial(rescaled, wrong / precision)
 
 

@@ -1,5 +1,6 @@
 import gzip
 import pickle
+import struct
 from functools import partial
 
 import numpy as np
@@ -364,3 +365,105 @@ def test_round_trip(tmp_path_factory, values, dialect, index):
     frame.to_csv(path, sep=dialect[0], decimal=dialect[1], index=index, na_rep="NA")
     draws = matched(path, ["M[0, 0]", "M[0, 1]"])
     np.testing.assert_array_equal(draws.arrays()["M"][:, :, 0], values)
+
+
+def test_winbugs_coda(coda, tmp_path):
+    names = "codaIndex.txt", "coda1.txt", "coda2.txt"
+    index, *chains = (old.rename(tmp_path / new) for old, new in zip(coda, names, strict=True))
+    for source in (tmp_path, index, chains, [*chains, index]):
+        assert_cube(matched(source))
+    index.unlink()
+    with pytest.raises(InputError, match=r"Give codaIndex\.txt"):
+        read_draws(chains)
+
+
+@pytest.mark.parametrize(
+    ("method", "table"), [("optimize", "lp__,a\n-5,0.2\n"), ("diagnose", "#\n# param idx value\n")]
+)
+def test_stan_output_that_is_not_draws(write, method, table):
+    with pytest.raises(InputError, match=f"Stan's {method}.*not draws.*method=sample"):
+        read_draws(write(f"# method = {method}\n#   {method}\n{table}"))
+
+
+@pytest.mark.parametrize(
+    ("method", "head"),
+    [
+        ("variational", "lp__,log_p__,log_g__,b.1\n# eta = 1\n0,0,0,9.5\n"),
+        ("pathfinder", "lp_approx__,lp__,path__,b.1\n"),
+        ("laplace", "log_p__,log_q__,c,b.1\n"),
+    ],
+)
+def test_stans_approximations(write, method, head):
+    path = write(f"# method = {method}\n#   iter = 10000\n{head}0,-1,1,1.5\n0,-2,1,2.5\n")
+    draws = matched(path, ["b[0]", "b[1]"])
+    assert draws.flat("b[0]").tolist() == [1.5, 2.5]
+    assert f"approximation (Stan's {method})" in " ".join(draws.notes)
+
+
+def r_object(value, **attributes):
+    """A list, strings or numbers as R serialises them. Bytes are serialised already."""
+    if isinstance(value, bytes):
+        return value
+
+    def text(word):
+        return struct.pack(">ii", 0x40009, len(word)) + word.encode()
+
+    if isinstance(value, list):
+        kind, items = 19, [r_object(item) for item in value]
+    elif (flat := np.ravel(value, order="F")).dtype.kind == "U":
+        kind, items = 16, [*map(text, flat)]
+    else:
+        kind, code = (13, ">i") if flat.dtype.kind == "i" else (14, ">d")
+        items = [struct.pack(code, item) for item in flat]
+    flags = kind | (0x200 if attributes else 0) | (0x100 if "class_" in attributes else 0)
+    pairs = [
+        struct.pack(">ii", 0x402, 1) + text(name.rstrip("_")) + r_object(attribute)
+        for name, attribute in attributes.items()
+    ]
+    end = R_NULL if attributes else b""
+    return b"".join([struct.pack(">ii", flags, len(items)), *items, *pairs, end])
+
+
+R_NULL = struct.pack(">i", 254)
+R_HEADER = b"X\n" + struct.pack(">iii", 2, 0x40202, 0x20300)
+MATRIX = np.random.default_rng(1).normal(size=(2, 30, 2, 3))
+
+
+def mcarray(values, axes=("iteration", "chain")):
+    array = np.moveaxis(values, (0, 1), (-1, -2))
+    dim = r_object(array.shape, names=("",) * (array.ndim - len(axes)) + axes)
+    return r_object(array, dim=dim, class_="mcarray")
+
+
+def rvar(values):
+    stacked = values.reshape(60, *values.shape[2:])
+    draws = r_object(stacked, dim=stacked.shape)
+    return r_object([], draws=draws, nchains=2, class_=("rvar", "vctrs_vctr"))
+
+
+def coda_array():
+    names = ("a", *(f"M[{row},{column}]" for row in (1, 2) for column in (1, 2, 3)))
+    array = np.dstack([A, MATRIX.reshape(2, 30, 6)]).transpose(1, 2, 0)
+    labels = r_object([tuple(map(str, range(30))), names, R_NULL], names=("iter", "var", "chain"))
+    return r_object(array, dim=array.shape, dimnames=labels)
+
+
+R_CLASSES = {
+    "jags.samples": r_object([mcarray(A[..., None]), mcarray(MATRIX)], names=("a", "M")),
+    "draws_rvars": r_object([rvar(A[..., None]), rvar(MATRIX)], names=("a", "M")),
+    "as.array": coda_array(),
+}
+
+
+@pytest.mark.parametrize("form", R_CLASSES)
+def test_r_classes(write, form):
+    expected = Draws.from_arrays({"a": A, "M": MATRIX})
+    draws = matched(write(R_HEADER + R_CLASSES[form], "draws.rds"), expected.names)
+    assert draws.lengths == (30, 30)
+    np.testing.assert_array_equal(draws.values, expected.values)
+
+
+def test_means_from_rjags_are_not_draws(write):
+    means = r_object([mcarray(A, axes=("chain",))], names=("a",))
+    with pytest.raises(InputError, match="summaries"):
+        read_draws(write(R_HEADER + means, "draws.rds"))

@@ -9,8 +9,9 @@ from typing import Any
 import numpy as np
 
 from bayes_epi.errors import InputError
+from bayes_epi.io.draws_in.chains import combine
 from bayes_epi.io.draws_in.memory import from_memory
-from bayes_epi.io.draws_in.supplied import Supplied, combine
+from bayes_epi.io.draws_in.supplied import Supplied
 from bayes_epi.wording import listed
 
 DEFAULT_LENGTH = 20_000
@@ -45,7 +46,7 @@ def from_callable(sampler: Callable, chains: int, seed: int, length: int | None)
     supplied = combine(parts, f"the result of {source}")
     if length is not None and "length" not in roles.values():
         supplied = supplied.noting(f"{source} has no parameter named draws: it chose the length.")
-    return replace(supplied, draws=replace(supplied.draws, seconds=seconds))
+    return supplied.changed(lambda each: replace(each, draws=replace(each.draws, seconds=seconds)))
 
 
 def _roles(signature: inspect.Signature, length_given: bool, source: str) -> dict[str, str]:

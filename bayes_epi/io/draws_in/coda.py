@@ -1,18 +1,23 @@
-"""CODA output of JAGS and OpenBUGS: an index of variables, and one file a chain."""
+"""CODA output of JAGS, OpenBUGS and WinBUGS: an index of variables, and one file a chain."""
 
 import re
-from collections.abc import Sequence
+from collections.abc import Mapping, Sequence
 from pathlib import Path
 
 import numpy as np
 
 from bayes_epi.draws import Draws
 from bayes_epi.errors import InputError
-from bayes_epi.io.draws_in.supplied import Supplied, check_distinct, check_size, combine
+from bayes_epi.io.draws_in.chains import combine
+from bayes_epi.io.draws_in.supplied import Supplied, check_distinct, check_size
 from bayes_epi.io.draws_in.text import Layout, open_text, read_body
 
 ENTRY = re.compile(r"\s*([^\W\d]\S*)\s+([0-9]{1,15})\s+([0-9]{1,15})\s*")
-CHAIN_FILE = re.compile(r"(.*)chain(\d+)(\.\w+)|(.*?)(\d*)\.out", re.I)
+INDEX_NAMES = {  # by the name of a chain file
+    r"(.*)chain\d+(\.\w+)": r"\1index\2",
+    r"(.*?)\d*\.out": r"\1.ind",
+    r"(.*?)\d+\.txt": r"\1Index.txt",  # WinBUGS
+}
 
 
 def is_index(path: Path) -> bool:
@@ -22,24 +27,31 @@ def is_index(path: Path) -> bool:
 
 
 def _index_name(path: Path) -> str:
-    """The name, in lower case, of the index that would go with a chain file."""
-    if not (found := CHAIN_FILE.fullmatch(path.name.lower())):
-        return ""
-    return f"{found[1]}index{found[3]}" if found[3] else f"{found[4]}.ind"
+    """The name of the index that would go with a chain file."""
+    for pattern, index in INDEX_NAMES.items():
+        if found := re.fullmatch(pattern, path.name, re.I):
+            return found.expand(index)
+    return ""
+
+
+def _named(name: str, files: Mapping[Path, str]) -> list[Path]:
+    """Letter case counts only if it must: CODAindex.txt and codaIndex.txt may be two runs'."""
+    exact = [path for path, own in files.items() if own == name]
+    return exact or [path for path, own in files.items() if own.lower() == name.lower()]
 
 
 def index_of(chain: Path, given: Path | None) -> Path | None:
     """The index beside a file, since another run's may list other variables; else `given`."""
     if name := _index_name(chain):
-        beside = (path for path in chain.parent.iterdir() if path.name.lower() == name)
+        beside = _named(name, {path: path.name for path in chain.parent.iterdir()})
         given = next(filter(is_index, beside), given)
-    if given is None and name.startswith("coda"):
-        raise InputError(f"{chain} has no index beside it. Give CODAindex.txt as well.")
+    if given is None and name.lower().startswith(("codaindex.", "coda.")):
+        raise InputError(f"{chain} has no index beside it. Give {name} as well.")
     return given
 
 
 def chains_of(index: Path) -> list[Path]:
-    chains = [path for path in index.parent.iterdir() if _index_name(path) == index.name.lower()]
+    chains = _named(index.name, {path: _index_name(path) for path in index.parent.iterdir()})
     if not chains:
         raise InputError(f"{index} is a CODA index with no chain files beside it. Give them too.")
     return sorted(chains, key=lambda path: (len(path.name), path.name))

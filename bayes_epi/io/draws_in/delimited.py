@@ -8,7 +8,7 @@ import numpy as np
 
 from bayes_epi.errors import InputError
 from bayes_epi.io.draws_in.bookkeeping import CHAIN, from_columns
-from bayes_epi.io.draws_in.cmdstan import after_warmup
+from bayes_epi.io.draws_in.cmdstan import is_stan, read_settings, stan_draws
 from bayes_epi.io.draws_in.memory import from_array
 from bayes_epi.io.draws_in.supplied import Supplied, check_size, numbered
 from bayes_epi.io.draws_in.text import (
@@ -29,6 +29,9 @@ SEPARATORS = ";\t|"
 
 def read_delimited(path: Path) -> Supplied:
     lines, comments = _head(path)
+    settings = read_settings(path, comments)
+    if not lines:
+        raise InputError(f"{path} holds no draws. Check that the sampler finished writing it.")
     layout, header, notes = _layout(path, lines, comments)
     body = read_body(path, layout)
     names, values = list(layout.names), body.values
@@ -39,8 +42,8 @@ def read_delimited(path: Path) -> Supplied:
             raise InputError(next(iter(body.unreadable.values())))
         return from_array(values.T, str(path)).noting(*notes, *body.notes)
     supplied = from_columns(names, values, str(path), body.unreadable).noting(*notes, *body.notes)
-    if "lp__" in names:
-        return after_warmup(supplied, comments, body.last_line)
+    if is_stan(names):
+        return stan_draws(supplied, settings, body.last_line)
     from_r = next(iter(lines.values())).startswith('""') or ".chain" in names
     nameless = supplied.draws.names == numbered(len(supplied.draws.names))
     return replace(supplied, base=1 if from_r else None, nameless=nameless)
@@ -62,8 +65,6 @@ def _head(path: Path) -> tuple[dict[int, str], list[str]]:
                 lines[number], size = line.rstrip("\n"), size + len(line)
             if len(lines) == SAMPLE_ROWS or (size > BLOCK and len(lines) > 2):
                 break
-    if not lines:
-        raise InputError(f"{path} holds no draws. Check that the sampler finished writing it.")
     return lines, comments
 
 

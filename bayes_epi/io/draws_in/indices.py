@@ -3,10 +3,13 @@
 import re
 import unicodedata
 from collections.abc import Mapping, Sequence
+from contextlib import suppress
 from dataclasses import dataclass, field
+from datetime import datetime
 
 from bayes_epi.draws import element_names, split_name, variables
 from bayes_epi.errors import InputError
+from bayes_epi.io.draws_in.options import MOST_MAPS, in_expression, map_options
 from bayes_epi.wording import listed
 
 BRACKETED = re.compile(r"(.+?)\s*\[(.+)\]")
@@ -34,6 +37,20 @@ def loosely(name: str) -> str:
     return re.sub(r"[\s._^]|(?<=\w)-", "", unicodedata.normalize("NFKC", name).casefold())
 
 
+def _by_value(index: Index) -> Index:
+    """One spelling for labels that libraries print differently: dates, floats and tuples."""
+    parts = []
+    for part in index:
+        part = re.sub(r"np\.\w+\(([^()]*)\)", r"\1", part)  # NumPy's scalars, inside a tuple
+        with suppress(ValueError):
+            if re.match(r"\d{4}-\d\d-\d\d", part):
+                part = datetime.fromisoformat(part).isoformat()
+            elif re.search(r"\.\d|\de[-+]\d", part):
+                part = f"{float(part):.7g}"  # as many digits as single precision keeps
+        parts.append(part)
+    return tuple(parts)
+
+
 def readings(column: str) -> list[tuple[str, Index]]:
     """The ways to split a name into a stem and an index, the longest stem first."""
     if found := BRACKETED.fullmatch(column):
@@ -51,6 +68,7 @@ class Model:
 
     names: Sequence[str]
     labels: Mapping[str, str]
+    dims: Mapping[str, Sequence[str]] = field(default_factory=dict)
     elements: dict[str, list[str]] = field(init=False)
 
     def __post_init__(self) -> None:
@@ -61,9 +79,22 @@ class Model:
         self._labels: dict[str, dict[Index, str]] = {}
         for label, name in self.labels.items():
             self._labels.setdefault(split_name(name)[0], {})[readings(label)[0][1]] = name
+        self._values: dict[str, dict[Index, str]] = {}
+        for variable, labels in self._labels.items():
+            values = {_by_value(index): name for index, name in labels.items()}
+            if len(values) == len(labels):  # the codes 250.1 and 250.10 must stay apart
+                self._values[variable] = values
 
     def shape(self, variable: str) -> tuple[int, ...]:
         return tuple(i + 1 for i in split_name(self.elements[variable][-1])[1])
+
+    def briefly(self, names: Sequence[str]) -> list[str]:
+        """The names, with each whole variable under its one name."""
+        brief = []
+        for variable, rows in variables(names).items():
+            whole = len(rows) == len(self.elements.get(variable, ()))
+            brief += [variable] if whole else [names[row] for row in rows]
+        return brief
 
     def meant_by(self, name: str, option: str) -> list[str]:
         """The elements that a user's name for a parameter stands for."""
@@ -96,7 +127,10 @@ class Model:
 
     def by_label(self, group: Sequence[Element]) -> list[str] | None:
         labels = self._labels.get(group[0].variable, {})
-        return [labels[e.index] for e in group] if all(e.index in labels for e in group) else None
+        if all(e.index in labels for e in group):
+            return [labels[e.index] for e in group]
+        values, keys = self._values.get(group[0].variable, {}), [_by_value(e.index) for e in group]
+        return [values[key] for key in keys] if all(key in values for key in keys) else None
 
     def by_order(self, group: Sequence[Element]) -> list[str] | None:
         """Labels that only the draws have are taken in their order, if all are there."""
@@ -126,6 +160,14 @@ class Model:
         return f"{element.variable}[{', '.join(map(str, index))}]"
 
 
+def base_shown(model: Model, examples: Mapping[Element, str]) -> int | None:
+    """The base under which columns are the elements that the user has said they are."""
+    for base in (0, 1):
+        if examples and all(model.by_position(e, base) == name for e, name in examples.items()):
+            return base
+    return None
+
+
 def index_base(
     model: Model, elements: Sequence[Element], columns: Sequence[str], fixed: int | None
 ) -> int | None:
@@ -149,14 +191,14 @@ def place(
     variable, columns = group[0].variable, listed([e.column for e in group], 4)
     labels = model.by_label(group)
     indexed = any(e.index for e in group)
-    remedy = f"Say which is which, as in --map '{model.elements[variable][0]}={group[0].column}'"
     if indexed and (labelled or not all(map(model.is_position, group))):
         if labels:
             return labels, ""
         if ordered := model.by_order(group):
             return ordered, f"The model has no labels for {variable}: took {columns} in that order."
     if indexed and base is None and all(map(model.is_position, group)):
-        raise InputError(f"cannot tell whether {columns} count from 0 or from 1. {remedy}.")
+        example = _example(model.by_position(group[0], 1), group[0])
+        raise InputError(f"cannot tell whether {columns} count from 0 or from 1. {example}")
     names = []
     for element in group:
         if (name := model.by_position(element, base or 0)) is None:
@@ -166,12 +208,25 @@ def place(
                 + (" (other columns count from 0)" if base == 0 and not fixed else "")
                 + ". Check that the model and data are the same, and that an array's axes are "
                 f"({', '.join(['chain', 'draw', *map(str, model.shape(variable))])}). "
-                f"Or say which is which, as in --map '{model.elements[variable][0]}=COLUMN', or "
-                f"leave {variable} out with --only."
+                f"Or say which is which with {_every_map(model, group)}, or leave {variable} out "
+                "with --only."
             )
         names.append(name)
     if labels and labels != names and not fixed and len(group) == len(model.elements[variable]):
-        raise InputError(f"the indices of {columns} may be positions or labels. {remedy}.")
-    return names, "Indices in the draws count from 1, and the model's from 0." * (
-        indexed and base == 1
-    )
+        at = next(at for at, name in enumerate(names) if name != labels[at])
+        example = _example(labels[at], group[at])
+        raise InputError(f"the indices of {columns} may be positions or labels. {example}")
+    if indexed and base == 1:
+        return names, "Indices in the draws count from 1, and the model's from 0."
+    return names, ""
+
+
+def _example(name: str | None, element: Element) -> str:
+    example = map_options({str(name): in_expression(element.column)})
+    return f"Say which one of them is, as in {example}, and the rest will follow."
+
+
+def _every_map(model: Model, group: Sequence[Element]) -> str:
+    columns = (in_expression(element.column) for element in group)
+    pairs = dict(zip(model.elements[group[0].variable], columns, strict=False))
+    return map_options(pairs) if len(pairs) <= MOST_MAPS else "a --map for each element"

@@ -1,7 +1,6 @@
 """Put supplied draws under a model's names. Where that would take a guess, stop and ask."""
 
 import re
-from collections import Counter
 from collections.abc import Iterable, Mapping, Sequence
 from dataclasses import dataclass, replace
 
@@ -9,13 +8,13 @@ import numpy as np
 
 from bayes_epi.draws import Draws, split_name, variables
 from bayes_epi.errors import InputError
-from bayes_epi.io.draws_in import hints, mapped, positions
+from bayes_epi.io.draws_in import axes, hints, mapped, options, positions
 from bayes_epi.io.draws_in.bookkeeping import is_bookkeeping
-from bayes_epi.io.draws_in.indices import Element, Model, index_base, place, readings
+from bayes_epi.io.draws_in.indices import Element, Model, base_shown, index_base, place, readings
+from bayes_epi.io.draws_in.mismatch import by_stem, mismatch
 from bayes_epi.io.draws_in.supplied import Supplied
+from bayes_epi.io.draws_in.weights import as_told, is_weight, unasked
 from bayes_epi.wording import listed
-
-PLACEHOLDER = re.compile(r"(v|x|var|col|column|\.\.\.)[._ ]?\d+", re.I)
 
 
 @dataclass(frozen=True)
@@ -33,16 +32,37 @@ def match(
     names: Sequence[str] | None = None,
     only: Sequence[str] | None = None,
     labels: Mapping[str, str] | None = None,
+    dims: Mapping[str, tuple[str, ...]] | None = None,
+    weights: str | None = None,
+    log_weights: str | None = None,
 ) -> Draws:
-    """The matched parameters, under the model's names and in its order."""
-    mapping, model = mapping or {}, Model(model_names, labels or {})
-    asked = {name: model.meant_by(name, "--only") for name in _items(only)}
+    """The matched parameters, under the model's names and in its order, with any weights.
+
+    `dims` has the names of each variable's dimensions. `weights` or `log_weights` names a column,
+    and `weights="none"` says that no column is a weight.
+    """
+    model = Model(model_names, labels or {}, dims or {})
+    known = {*model_names, *model.elements, *model.labels}
+    mapping = options.assignments(mapping, known)
+    asked = {name: model.meant_by(name, "--only") for name in options.items(only, known)}
     wanted = {element for elements in asked.values() for element in elements} or {*model_names}
+    if supplied.alternative:
+        inputs = _inputs(mapping, supplied.alternative.shapes)
+        supplied = axes.settled(supplied, model, free_names, inputs)
     if names:
-        supplied = positions.with_names(supplied, _items(names), model_names, mapping)
-    elif supplied.nameless and not re.search(r"\bcolumn\d", " ".join(mapping.values())):
-        supplied = positions.in_model_order(supplied, model_names, free_names)
-    found, extra, notes = _find(supplied, model, mapping, wanted)
+        chosen = [None if weights == "none" else weights, log_weights]
+        given = options.items(names, known)
+        supplied = positions.with_names(supplied, given, model, mapping, chosen)
+    supplied = as_told(supplied, weights, log_weights)
+    if supplied.nameless and not re.search(r"\bcolumn\d", " ".join(mapping.values())):
+        supplied = positions.in_model_order(supplied, model, free_names)
+    found, spare, notes = _find(supplied, model, mapping, wanted)
+    needed = asked or {variable: model.elements[variable] for variable in variables(free_names)}
+    if weights is None and log_weights is None:
+        supplied = unasked(supplied, spare, [each[0] for each in _absent(needed, found).values()])
+    if weights != "none":
+        spare = [column for column in spare if not is_weight(column)]
+    extra = [column for column in spare if not is_bookkeeping(column)]
     lone = len(extra) == len(free_names) == 1 and not found and not asked.keys() - {*free_names}
     if lone and not hints.transform(free_names, extra):
         found[free_names[0]] = _Found(supplied.draws.flat(extra[0]), [extra[0]])
@@ -51,26 +71,44 @@ def match(
     for column in (column for name in matched for column in found[name].columns):
         if column in supplied.unreadable:
             raise InputError(supplied.unreadable[column])
-    needed = asked or {variable: model.elements[variable] for variable in variables(free_names)}
-    absent = [name for name, elements in needed.items() if not found.keys() & elements]
+    absent = _absent(needed, found)
     if not matched or (absent and (extra or asked)):
-        raise _mismatch(supplied.source, absent, extra, matched, free_names)
+        naming = positions.names_option(supplied, model, free_names)
+        raise mismatch(
+            *(supplied, absent, extra, matched, naming),
+            works=lambda more: _works(supplied, model, mapping | more, wanted),
+        )
     compared = wanted & found.keys()
-    if missing := _briefly([name for name in model_names if name not in compared], model):
+    if missing := model.briefly([name for name in model_names if name not in compared]):
         reason = "left out by --only or absent" if asked else "not in the draws"
         notes.append(f"Not compared, as {reason}: {listed(missing)}.")
     if extra:
-        notes.append(f"Ignored, as not in the model: {listed(_stems(extra))}.")
+        notes.append(f"Ignored, as not in the model: {listed([*by_stem(extra)])}.")
     values = np.stack([found[name].values for name in matched])
     draws = replace(supplied.draws, names=tuple(matched), values=values)
     return draws.noting(*dict.fromkeys(filter(None, notes)))
 
 
-def _items(names: Sequence[str] | None) -> list[str]:
-    """A lone string is a list as the command line writes it."""
-    if isinstance(names, str):
-        names = re.split(r",(?![^\[]*\])", names)
-    return [name.strip() for name in names or ()]
+def _inputs(mapping: Mapping[str, str], arrays: Iterable[str]) -> dict[str, str]:
+    """The arrays that --map uses whole, each with its target."""
+    return {
+        name: target
+        for name in arrays
+        for target, text in mapping.items()
+        if re.search(rf"(?<![\w.]){re.escape(name)}(?![\w.\[(])", text)
+    }
+
+
+def _absent(needed: Mapping[str, list[str]], found: Mapping[str, _Found]) -> dict[str, list[str]]:
+    return {name: elements for name, elements in needed.items() if not found.keys() & elements}
+
+
+def _works(supplied: Supplied, model: Model, mapping: Mapping[str, str], wanted: set[str]) -> bool:
+    try:
+        _find(supplied, model, mapping, wanted)
+    except InputError:
+        return False
+    return True
 
 
 def _find(
@@ -78,8 +116,16 @@ def _find(
 ) -> tuple[dict[str, _Found], list[str], list[str]]:
     """The parameters found, the columns that nothing accounts for, and notes."""
     columns = dict(zip(supplied.draws.names, supplied.draws.values, strict=True))
-    maps = [mapped.apply(target, text, columns, model) for target, text in mapping.items()]
-    claims = _claims(columns, model)
+
+    def turned(element: Element) -> Element:
+        if element.column not in supplied.cells:
+            return element
+        cell = supplied.cells[element.column].transposed(model.dims.get(element.variable, ()))
+        return replace(element, index=readings(cell.column)[0][1])
+
+    maps = [mapped.apply(target, text, columns, model, turned) for target, text in mapping.items()]
+    claims = [*map(turned, _claims(columns, model))]
+    examples = _examples(claims, maps)
     labelled = {e.column for e in claims if supplied.labelled and model.by_label([e])}
     base = index_base(
         model,
@@ -87,12 +133,20 @@ def _find(
         [*columns],
         supplied.base,
     )
+    if base is None:
+        base = base_shown(model, examples)
+    shown_as_labels = {
+        element.variable
+        for element, name in examples.items()
+        if model.by_label([element]) == [name] and model.by_position(element, base or 0) != name
+    }
     found: dict[str, _Found] = {}
     notes = [f"Took {target} = {text}." for target, text in mapping.items()]
 
     def placed(group: Sequence[Element]) -> list[str]:
+        as_labels = supplied.labelled or group[0].variable in shown_as_labels
         try:
-            names, note = place(model, group, base, supplied.base is not None, supplied.labelled)
+            names, note = place(model, group, base, supplied.base is not None, as_labels)
         except InputError as error:
             raise InputError(f"{supplied.source}: {error}") from None
         notes.append(note)
@@ -102,7 +156,7 @@ def _find(
         if name in found:
             raise InputError(
                 f"{supplied.source}: both {found[name].columns[0]} and {used[0]} would be {name}. "
-                f"Choose one, as in --map '{name}={used[0]}'."
+                f"Choose one, as in {options.map_options({name: options.in_expression(used[0])})}."
             )
         found[name] = _Found(values, used)
 
@@ -110,6 +164,8 @@ def _find(
         for name, values in zip(
             placed(m.elements) if m.elements else m.targets, m.values, strict=True
         ):
+            if name in found:
+                raise InputError(f"--map gives {name} twice. Keep one of them.")
             add(name, values, m.used)
     taken = {target for m in maps for target in m.targets}
     renamed = {column for m in maps if m.renames for column in m.used}
@@ -124,7 +180,17 @@ def _find(
         if not group[0].index and group[0].column != variable:
             notes.append(f"Took {group[0].column} for {variable}.")
     known = {e.column for e in claims} | {column for column, _ in inputs}
-    return found, [c for c in columns if c not in known and not is_bookkeeping(c)], notes
+    return found, [c for c in columns if c not in known], notes
+
+
+def _examples(claims: Sequence[Element], maps: Sequence[mapped.Mapped]) -> dict[Element, str]:
+    """Elements that --map has placed within their own variable, which shows how the rest go."""
+    targets = {m.used[0]: m.targets[0] for m in maps if m.renames and not m.elements}
+    return {
+        element: targets[element.column]
+        for element in claims
+        if element.index and split_name(targets.get(element.column, ""))[0] == element.variable
+    }
 
 
 def _grouped(elements: Iterable[Element]) -> dict[str, list[Element]]:
@@ -135,6 +201,8 @@ def _grouped(elements: Iterable[Element]) -> dict[str, list[Element]]:
 
 
 def _claims(columns: Iterable[str], model: Model) -> list[Element]:
+    # The posterior package's .weight is not a mixture's weight.
+    columns = [c for c in columns if c in model.elements or not (c[:1] == "." and is_weight(c))]
     claims = []
     for variable, group in _grouped(filter(None, map(model.claim, columns))).items():
         # beta1 and beta2 are a vector only if all of it is there: a lone sigma2 is a variance.
@@ -144,45 +212,3 @@ def _claims(columns: Iterable[str], model: Model) -> list[Element]:
         whole = len(bare) >= len(model.elements[variable]) > 1
         claims += [e for e in group if whole or e not in bare]
     return claims
-
-
-def _stems(columns: Sequence[str]) -> list[str]:
-    """The columns, with each vector under its one name."""
-    stems = [readings(c)[-1][0] if re.search(r"\]$|[._]\d+\.?$", c) else c for c in columns]
-    sizes = Counter(stems)
-    return [*{s if sizes[s] > 1 else c: None for s, c in zip(stems, columns, strict=True)}]
-
-
-def _briefly(names: Sequence[str], model: Model) -> list[str]:
-    """The names, with each whole variable under its one name."""
-    brief = []
-    for variable, rows in variables(names).items():
-        whole = len(rows) == len(model.elements[variable])
-        brief += [variable] if whole else [names[row] for row in rows]
-    return brief
-
-
-def _mismatch(
-    source: str, absent: list[str], extra: list[str], matched: list[str], free: Sequence[str]
-) -> InputError:
-    if not extra:
-        return InputError(
-            f"{source} has no draws of {listed(absent)}. Save them, or change --only."
-        )
-    if all(map(PLACEHOLDER.fullmatch, extra)) and not matched:
-        return InputError(
-            f"{source}: the names {listed(extra)} do not say which parameter is which. Name the "
-            f"columns in their order, as in {positions.names_option(free)}."
-        )
-    stems = _stems(extra)
-    option = hints.transform(absent, stems) or f"--map '{absent[0]}={stems[0]}'"
-    other = (
-        f"compare only the rest with --only {','.join(variables(matched))}"
-        if matched
-        else f"name the columns in their order with {positions.names_option(free)}. To compare "
-        "just some parameters, add --only"
-    )
-    return InputError(
-        f"{source} has {listed(stems, 20)}, which the model lacks, and lacks the model's "
-        f"{listed(absent, 20)}. Say how they are related, as in {option}, or {other}."
-    )

@@ -1,4 +1,4 @@
-"""Draws in Python objects: arrays, mappings, lists, pandas, xarray and emcee."""
+"""Draws in Python objects: arrays, mappings, lists, pandas and emcee."""
 
 import itertools
 from collections.abc import Mapping, Sequence
@@ -9,13 +9,22 @@ from typing import Any
 import numpy as np
 import pandas as pd
 
-from bayes_epi.draws import PRIME, SLASH, Draws
+from bayes_epi.draws import Draws
 from bayes_epi.errors import InputError
+from bayes_epi.io.draws_in.axes import SHORTEST_CHAIN, steps_come_first
 from bayes_epi.io.draws_in.bookkeeping import CHAIN, from_columns
-from bayes_epi.io.draws_in.supplied import Supplied, check_size, combine, numbered
+from bayes_epi.io.draws_in.chains import combine
+from bayes_epi.io.draws_in.labelled import from_xarray
+from bayes_epi.io.draws_in.supplied import (
+    FORMS,
+    Alternative,
+    Supplied,
+    check_size,
+    floats,
+    numbered,
+)
+from bayes_epi.io.draws_in.weights import may_be_weight
 from bayes_epi.wording import listed
-
-FORMS = "Give a path, an array, a dict of arrays, a DataFrame, a DataTree or a list of chains."
 
 
 def from_memory(data: Any, source: str, first: int = 0) -> Supplied:
@@ -25,7 +34,7 @@ def from_memory(data: Any, source: str, first: int = 0) -> Supplied:
     if hasattr(type(data), "get_chain"):
         return _from_emcee(data, source)
     if type(data).__module__.startswith("xarray"):
-        return _from_xarray(data, source)
+        return from_xarray(data, source)
     if isinstance(data, pd.Series | pd.DataFrame):
         return _from_frame(pd.DataFrame(data), source)
     if isinstance(data, np.ndarray) and data.dtype.names:
@@ -34,22 +43,7 @@ def from_memory(data: Any, source: str, first: int = 0) -> Supplied:
         return _from_mapping(data, source, first)
     if isinstance(data, list | tuple):
         return _from_list(data, source, first)
-    return from_array(_floats(data, source), source)
-
-
-def _floats(data: Any, place: str) -> np.ndarray:
-    """A copy, since a sampler may fill the same buffer again for its next chain."""
-    try:
-        array = np.asanyarray(data)
-    except ValueError:
-        raise InputError(f"{place} has rows of unequal length. {FORMS}") from None
-    check_size(array.size, place)
-    if array.dtype.kind not in "biuf" or not array.ndim:
-        what = f"{array.dtype.name} values" if array.ndim else f"a {type(data).__name__}"
-        raise InputError(f"{place}: expected arrays of numbers, but found {what}. {FORMS}")
-    if not array.size:
-        raise InputError(f"{place} holds no draws. Check that the sampler ran.")
-    return np.asarray(np.ma.filled(array.astype(float), np.nan))
+    return from_array(floats(data, source), source)
 
 
 def from_array(array: np.ndarray, source: str, walkers: bool = False) -> Supplied:
@@ -57,7 +51,7 @@ def from_array(array: np.ndarray, source: str, walkers: bool = False) -> Supplie
     if array.ndim > 3:
         raise InputError(f"{source} is shaped {shape}. Give (chain, draw, parameter), or a dict.")
     wide = lone and shape[0] < shape[1]
-    walkers = walkers or (array.ndim == 3 and shape[0] > shape[1])
+    walkers = walkers or (array.ndim == 3 and steps_come_first([array], source))
     if walkers:
         axes, array = "emcee's (step, walker, parameter)", array.transpose(2, 1, 0)
     elif array.ndim == 3:
@@ -79,7 +73,7 @@ def _from_emcee(sampler: Any, source: str) -> Supplied:
         chain = sampler.get_chain()
     except AttributeError as error:  # how emcee says that it has not run
         raise InputError(f"{source}: {error}. Run the sampler first.") from error
-    supplied = from_array(np.atleast_3d(_floats(chain, source)), source, walkers=True)
+    supplied = from_array(np.atleast_3d(floats(chain, source)), source, walkers=True)
     given = getattr(sampler, "parameter_names", None) or {}
     names: dict[int, str] = {}
     for name, at in given.items():  # a position, or a list of them for a vector
@@ -140,7 +134,7 @@ def _chains(chains: Sequence[Any], source: str, first: int) -> Supplied:
 def _from_list(items: Sequence[Any], source: str, first: int) -> Supplied:
     parts = [item for item in items if not _is_scalar(item)]
     if not parts:
-        return from_array(_floats(items, source), source)
+        return from_array(floats(items, source), source)
     if len(parts) == 1 < len(items):  # return draws, acceptance_rate
         return from_memory(parts[0], source, first).noting("Skipped the values beside the draws.")
     if len(parts) < len(items):
@@ -153,31 +147,82 @@ def _from_list(items: Sequence[Any], source: str, first: int) -> Supplied:
     if any(map(_is_table, items)):
         return _chains(items, source, first)
     lengths = {*map(_length, items)}
-    depths = {_floats(item, source).ndim for item in items} if len(items) <= max(lengths) else set()
+    depths = {floats(item, source).ndim for item in items} if len(items) <= max(lengths) else set()
     if len(depths) > 1:
         raise InputError(f"{source} mixes arrays of different shapes. Give a dict that names them.")
     if depths and (len(lengths) > 1 or depths != {1}):
         return _chains(items, source, first)
-    return from_array(_floats(items, source), source)
+    return from_array(floats(items, source), source)
 
 
 def _from_mapping(data: Mapping[Any, Any], source: str, first: int) -> Supplied:
     if _is_table(data.get("posterior")):
-        return from_memory(data["posterior"], source, first)
+        return from_memory(_with_weights(data, source), source, first)
     entries = {str(name): entry for name, entry in data.items() if not _is_single(entry)}
     skipped = [str(name) for name in data if str(name) not in entries]
     if not entries:
         raise InputError(f"{source} holds no draws. {FORMS}")
     if all(isinstance(entry, dict | pd.DataFrame) for entry in entries.values()):
         supplied = _chains([*entries.values()], source, first)
+    elif shapes := _two_axes(entries):
+        supplied = _from_grids(entries, shapes, source, first)
     elif all(map(_holds_chains, entries.values())):
-        _check_lengths(entries, "chains", source)
-        chains = [dict(zip(entries, c, strict=True)) for c in zip(*entries.values(), strict=True)]
-        parts = [_from_columns(chain, source, first) for chain in chains]
-        supplied = combine(parts, source)
+        supplied = _from_chains(entries, source, first)
     else:
         supplied = _from_columns(entries, source, first)
     return supplied.noting(f"Skipped {listed(skipped)}: not draws.") if skipped else supplied
+
+
+def _with_weights(groups: Mapping[Any, Any], source: str) -> Any:
+    """The posterior, with any weights that were saved beside it."""
+    posterior, statistics = groups["posterior"], groups.get("sample_stats")
+    beside = {**groups, **statistics} if isinstance(statistics, Mapping) else groups
+    weights = {f"{name}__": entry for name, entry in beside.items() if may_be_weight(str(name))}
+    if weights and not isinstance(posterior, dict):
+        raise InputError(f"{source} has weights beside its posterior. Put them in it.")
+    return posterior | weights if weights else posterior
+
+
+def _two_axes(entries: Mapping[str, Any]) -> dict[str, tuple[int, ...]]:
+    """The shapes, if all begin with the same two axes and so could be read in several ways."""
+    try:
+        shapes = {name: tuple(np.shape(entry)) for name, entry in entries.items()}
+    except ValueError:  # chains of unequal length
+        return {}
+    (rows, *columns), *others = {shape[:2] or (0,) for shape in shapes.values()}
+    if others or not columns or (rows < SHORTEST_CHAIN and rows <= columns[0]):
+        return {}
+    return shapes
+
+
+def _from_grids(
+    entries: Mapping[str, Any], shapes: Mapping[str, tuple[int, ...]], source: str, first: int
+) -> Supplied:
+    """From (chain, draw, ...), (step, walker, ...) or one chain's (draw, element, ...)."""
+    arrays = {name: floats(entry, f"{name!r} in {source}") for name, entry in entries.items()}
+    rows, columns = next(iter(shapes.values()))[:2]
+
+    def one() -> Supplied:
+        return _from_columns(arrays, source, first)
+
+    def several() -> Supplied:
+        if not steps_come_first([*arrays.values()], source):
+            note = f"The arrays were read as {rows:,} chains of {columns:,} draws."
+            return _from_chains(arrays, source, first).noting(note)
+        walkers = _from_chains({n: a.swapaxes(0, 1) for n, a in arrays.items()}, source, first)
+        note = f"The arrays were read as emcee's: {rows:,} steps of {columns:,} walkers."
+        return replace(walkers, draws=replace(walkers.draws, ensemble=columns > 1)).noting(note)
+
+    if rows > columns:
+        return replace(one(), alternative=Alternative(shapes, 2, several))
+    return replace(several(), alternative=Alternative(shapes, 1, one))
+
+
+def _from_chains(entries: Mapping[str, Any], source: str, first: int) -> Supplied:
+    """From arrays shaped (chain, draw, ...)."""
+    _check_lengths(entries, "chains", source)
+    chains = [dict(zip(entries, c, strict=True)) for c in zip(*entries.values(), strict=True)]
+    return combine([_from_columns(chain, source, first) for chain in chains], source)
 
 
 def _is_single(entry: Any) -> bool:
@@ -204,46 +249,13 @@ def _from_columns(entries: Mapping[str, Any], source: str, first: int) -> Suppli
     _check_lengths(entries, "draws", source)
     names, rows = [], []
     for name, entry in entries.items():
-        array = _floats(entry, f"{name!r} in {source}")
-        names += _elements(str(name), [range(first, first + size) for size in array.shape[1:]])
+        array = floats(entry, f"{name!r} in {source}")
+        names += elements(str(name), [range(first, first + size) for size in array.shape[1:]])
         rows.append(array.reshape(len(array), -1).T)
     check_size(sum(row.size for row in rows), source)
     return from_columns(names, np.concatenate(rows), source, {})
 
 
-def _elements(name: str, axes: Sequence[Sequence[Any]]) -> list[str]:
+def elements(name: str, axes: Sequence[Sequence[Any]]) -> list[str]:
     indices = itertools.product(*axes)
     return [f"{name}[{', '.join(map(str, index))}]" for index in indices] if axes else [name]
-
-
-def _from_xarray(data: Any, source: str) -> Supplied:
-    import xarray as xr
-
-    groups = data.children if isinstance(data, xr.DataTree) else {}
-    posterior = groups.get("posterior", data)
-    if isinstance(posterior, xr.DataTree):
-        posterior = posterior.to_dataset()
-    elif isinstance(posterior, xr.DataArray):
-        posterior = posterior.to_dataset(name=posterior.name or "draws")
-    if "sample" in posterior.dims and {"chain", "draw"} <= {*posterior.xindexes}:
-        posterior = posterior.unstack("sample")  # as az.extract leaves it
-    arrays = {name: array for name, array in posterior.data_vars.items() if "draw" in array.dims}
-    if not arrays:
-        raise InputError(f"{source} has no posterior group with a draw dimension. {FORMS}")
-    check_size(sum(array.size for array in arrays.values()), source)
-    chains, names, rows = posterior.sizes.get("chain", 1), [], []
-    for stored, array in arrays.items():
-        array = array if "chain" in array.dims else array.expand_dims(chain=chains)
-        array = array.transpose(..., "chain", "draw")
-        name = str(stored).replace(SLASH, "/").removesuffix(PRIME)
-        # By label, since a selection or a sort moves elements from their positions.
-        own = _elements(name, [list(array[axis].to_numpy()) for axis in array.dims[:-2]])
-        rows.append(_floats(array.to_numpy(), f"{name!r} in {source}").reshape(len(own), -1))
-        names += own
-    ensemble = posterior.attrs.get("inference_library") == "emcee"
-    lengths = (posterior.sizes["draw"],) * chains
-    draws = Draws(tuple(names), np.concatenate(rows), lengths, ensemble=ensemble)
-    supplied = Supplied(draws, source, labelled=True)
-    if "diverging" in groups.get("sample_stats", {}):
-        return supplied.diverging(int(groups["sample_stats"]["diverging"].sum()))
-    return supplied

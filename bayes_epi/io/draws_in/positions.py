@@ -1,27 +1,47 @@
 """Name columns by their positions: as the user says, or else in the model's order."""
 
 import re
-from collections.abc import Mapping, Sequence
+from collections.abc import Collection, Mapping, Sequence
 from dataclasses import replace
 
-from bayes_epi.draws import variables
+import numpy as np
+
 from bayes_epi.errors import InputError
 from bayes_epi.expressions import names_in
 from bayes_epi.io.draws_in.bookkeeping import CHAIN, ITERATION, counts, from_columns, is_bookkeeping
-from bayes_epi.io.draws_in.supplied import Supplied, check_distinct, combine, numbered
+from bayes_epi.io.draws_in.chains import combine
+from bayes_epi.io.draws_in.indices import Model
+from bayes_epi.io.draws_in.options import option
+from bayes_epi.io.draws_in.supplied import Supplied, check_distinct, numbered
+from bayes_epi.io.draws_in.weights import is_weight, may_be_weight
 from bayes_epi.wording import listed
 
-
-def names_option(free: Sequence[str]) -> str:
-    return f"--names {','.join(variables(free))}"
+MOST_UNUSED = 10  # beyond this, an example of --names is no help
 
 
-def in_model_order(supplied: Supplied, model: Sequence[str], free: Sequence[str]) -> Supplied:
+def names_option(
+    supplied: Supplied, model: Model, free: Sequence[str], counter: int | None = None
+) -> str:
+    """An example with one name for each column. `counter` is the column that counts the rows."""
+    columns = [c for c in supplied.draws.names if not (is_bookkeeping(c) or is_weight(c))]
+    width = len(columns) if counter is None else len(columns) - 1
+    if len(free) == 1 and supplied.matrix and counter is None:  # the columns may be chains
+        width = 1
+    if width > len(free) + MOST_UNUSED:
+        return "--names"
+    names = [*free[:width], *(f"unused{at + 1}" for at in range(len(free), width))]
+    if counter is None:
+        return option("--names", ",".join(model.briefly(names)))
+    parts = [*model.briefly(names[:counter]), "iter", *model.briefly(names[counter:])]
+    return option("--names", ",".join(parts))
+
+
+def in_model_order(supplied: Supplied, model: Model, free: Sequence[str]) -> Supplied:
     draws = supplied.draws
     width = len(draws.names)
-    fitting = [names for names in (free, model) if len(names) == width]
+    fitting = [names for names in (free, model.names) if len(names) == width]
     chains = len(free) == 1 < width and supplied.matrix == "wide"
-    remedy = f"Name the columns in their order, as in {names_option(free)}."
+    remedy = f"Name the columns in their order with {names_option(supplied, model, free)}."
     if chains and not fitting:
         return with_names(supplied, free, model, {})
     if chains:
@@ -38,36 +58,51 @@ def in_model_order(supplied: Supplied, model: Sequence[str], free: Sequence[str]
             f"free parameters: {listed(free)}. {remedy}"
         )
     if counters := [at for at in range(min(width, 3)) if counts(draws.values[at, :1000])]:
-        raise InputError(f"{supplied.source}: column {counters[0] + 1} counts the rows. {remedy}")
+        raise InputError(
+            f"{supplied.source}: column {counters[0] + 1} counts the rows. Name the columns in "
+            f"their order with {names_option(supplied, model, free, counters[0])}."
+        )
     note = f"The columns have no names, and were taken in the model's order: {listed(fitting[0])}."
     return replace(_renamed(supplied, fitting[0]), base=0).noting(note)
 
 
 def with_names(
-    supplied: Supplied, given: Sequence[str], model: Sequence[str], mapping: Mapping[str, str]
+    supplied: Supplied,
+    given: Sequence[str],
+    model: Model,
+    mapping: Mapping[str, str],
+    weights: Collection[str | None] = (),
 ) -> Supplied:
-    vectors = {name: [model[at] for at in rows] for name, rows in variables(model).items()}
+    """Statistics and weights need no new names. `weights` are the columns that the user chose."""
+    vectors = dict(model.elements)
     unknown = dict.fromkeys(name for name in given if name not in vectors)
     for target, text in mapping.items():  # in theta=exp(log_theta), log_theta is shaped as theta
-        if len(used := names_in(text, unknown)) == 1 and target in vectors:
+        if target in vectors and len(used := names_in(text, unknown)) == 1:
             vectors[used[0]] = [used[0] + name[len(target) :] for name in vectors[target]]
     names = [element for name in given for element in vectors.get(name, [name])]
     draws = supplied.draws
     width = len(draws.names)
-    if len(names) == 1 < width and supplied.matrix:
+    kept: list[str] = []
+    if len(names) == 1 < width and supplied.matrix and not any(weights):
         draws = replace(draws, values=draws.values.reshape(1, -1), lengths=draws.lengths * width)
         note = f"The array was read as {width} chains of {names[0]}."
         supplied = replace(supplied, draws=replace(draws, names=numbered(1))).noting(note)
     elif len(names) != width:
-        parameters = [name for name in draws.names if not is_bookkeeping(name)]
+        chosen = {name for weight in weights if weight for name in (weight, f"{weight}__")}
+        kept = [name for name in draws.names if name in chosen or may_be_weight(name)]
+        parameters = [name for name in draws.names if not (is_bookkeeping(name) or name in kept)]
+        if len(names) != len(parameters):  # then a column such as w is being named too
+            kept = [n for n in kept if n in chosen or is_weight(n) or is_bookkeeping(n)]
+            parameters = [n for n in draws.names if not (is_bookkeeping(n) or n in kept)]
         if len(names) != len(parameters):
             raise InputError(
                 f"--names stands for {len(names):,} columns ({listed(names)}), but "
                 f"{supplied.source} has {len(parameters):,}: {listed(parameters)}. Name each one."
             )
-        supplied = replace(supplied, draws=draws.select(parameters))
-    check_distinct(names, "--names")
-    supplied = _renamed(supplied, names).noting(f"The columns were named {listed(names)}.")
+        supplied = replace(supplied, draws=draws.select([*parameters, *kept]))
+    check_distinct([*names, *kept], "--names")
+    note = f"The columns were named {listed(names)}."
+    supplied = _renamed(supplied, [*names, *kept]).noting(note)
     marked = any(re.fullmatch(kind, name) for name in unknown for kind in (CHAIN, ITERATION))
     return _regrouped(supplied) if marked else supplied
 
@@ -86,12 +121,15 @@ def _renamed(supplied: Supplied, names: Sequence[str]) -> Supplied:
 def _regrouped(supplied: Supplied) -> Supplied:
     """The new names may show that some columns mark chains."""
     draws = supplied.draws
-    parts = [from_columns(draws.names, chain, supplied.source, {}) for chain in draws.chains()]
+    # The rows may be put in a new order, so each takes its position along.
+    values = np.vstack([draws.values, np.arange(draws.size)])
+    tracked = replace(draws, names=(*draws.names, "position__"), values=values)
+    parts = [from_columns(tracked.names, chain, supplied.source, {}) for chain in tracked.chains()]
     found = combine(parts, supplied.source).draws
     if supplied.trimmed and len(found.lengths) > len(draws.lengths):
         raise InputError(
             f"{supplied.source}: --warmup and --thin need the chains to be known when it is "
             "read. Put the names in a header row, not in --names."
         )
-    draws = replace(draws, names=found.names, values=found.values, lengths=found.lengths)
+    draws = draws.taken(found.values[-1].astype(int), found.lengths).select(found.names[:-1])
     return replace(supplied, draws=draws.noting(*found.notes))

@@ -9,11 +9,12 @@ from pathlib import Path
 from typing import Any
 
 from bayes_epi.errors import InputError
-from bayes_epi.io.draws_in import binary, coda
+from bayes_epi.io.draws_in import binary, coda, rds
 from bayes_epi.io.draws_in.callables import from_callable
+from bayes_epi.io.draws_in.chains import combine
 from bayes_epi.io.draws_in.delimited import read_delimited
 from bayes_epi.io.draws_in.memory import from_memory
-from bayes_epi.io.draws_in.supplied import MAX_BYTES, Supplied, check_size, combine
+from bayes_epi.io.draws_in.supplied import MAX_BYTES, Supplied, check_size
 from bayes_epi.wording import listed
 
 SAVE_PICKLE = "Loading one can run any code. Save the draws with np.savez, to_csv or to_netcdf."
@@ -50,7 +51,7 @@ def read_draws(
         supplied = from_callable(source, chains, seed, length)
     else:
         supplied = from_memory(source, "the input")
-    return _trimmed(supplied, warmup, thin)
+    return supplied.changed(lambda reading: _trimmed(reading, warmup, thin))
 
 
 def _trimmed(supplied: Supplied, warmup: int, thin: int) -> Supplied:
@@ -120,7 +121,7 @@ def _read(path: Path, index: Path | None) -> Supplied:
     if signature.startswith((b"\x93NUMPY", b"PK\x03\x04")):
         return binary.read_numpy(path)
     if suffix == ".rds":
-        return binary.read_rds(path)
+        return rds.read_rds(path)
     try:
         return coda.read_coda(index, [path]) if index else read_delimited(path)
     except (EOFError, zlib.error) as error:

@@ -8,6 +8,7 @@ from contextlib import contextmanager, redirect_stdout
 from pathlib import Path
 
 from bayes_epi.errors import InputError
+from bayes_epi.models.neighbours import Neighbours
 
 
 def names_a_function(text: str) -> bool:
@@ -20,10 +21,9 @@ def load_function(text: str) -> Callable:
     if not Path(file).is_file():
         raise InputError(f"{file}: no such file.")
     # As for a script, the file may import its neighbours.
-    if (folder := str(Path(file).resolve().parent)) not in sys.path:
-        sys.path.append(folder)
-    with blaming(file):
-        defined = runpy.run_path(file, run_name=Path(file).stem)
+    neighbours = Neighbours(Path(file).resolve().parent)
+    with blaming(file), neighbours.importable():
+        defined = runpy.run_path(file, {"__builtins__": neighbours.builtins()}, Path(file).stem)
     if not callable(defined.get(name)):
         own = [n for n, v in defined.items() if getattr(v, "__module__", "") == Path(file).stem]
         raise InputError(
@@ -32,7 +32,7 @@ def load_function(text: str) -> Callable:
         )
 
     def call(*arguments: object, **named: object) -> object:
-        with blaming(file):
+        with blaming(file), neighbours.importable():
             return defined[name](*arguments, **named)
 
     call.__wrapped__ = defined[name]  # type: ignore[attr-defined]

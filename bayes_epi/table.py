@@ -22,6 +22,7 @@ class Role:
     meaning: str = ""  # given for an optional column that would change the answer
     only_if_named: bool = False  # its usual headers mean other things too, so the user must say
     option: str = ""  # what --column calls it, if not its name
+    may_be_missing: bool = False  # then a number that is NA or empty becomes NaN
 
 
 @dataclass(frozen=True)

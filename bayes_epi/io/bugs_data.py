@@ -1,8 +1,9 @@
-"""Data for a BUGS model: a table, JSON, or R's dump or list form. Parsed, never evaluated."""
+"""Data and starting values for a BUGS model, from a table, JSON, or WinBUGS's and R's forms."""
 
 import json
 import re
-from collections.abc import Mapping
+import shlex
+from collections.abc import Mapping, Sequence
 from pathlib import Path
 from typing import Any
 
@@ -11,19 +12,14 @@ import pandas as pd
 
 from bayes_epi import bugs
 from bayes_epi.errors import InputError
+from bayes_epi.io.bugs_rectangles import take_rectangles
+from bayes_epi.io.r_data import Data, is_r, parse_r
 from bayes_epi.io.tables import read_headers, read_table
 from bayes_epi.table import Role
+from bayes_epi.wording import listed
 
 MOST_BYTES = 100_000_000
-MOST_VALUES = 10_000_000
 TABLES = (".csv", ".tsv", ".xlsx", ".xls", ".ods")
-TOKEN = re.compile(
-    r"""\s+|\#.*|(?P<word>[-+]?(?:\d+\.?\d*|\.\d+)(?:[eE][-+]?\d+)?L?"""
-    r"""|[A-Za-z.][\w.]*|"[^"]*"|'[^']*'|`[^`]*`|<-|\S)"""
-)
-CONSTANTS = {"NA": np.nan, "NA_real_": np.nan, "NA_integer_": np.nan, "TRUE": 1.0, "FALSE": 0.0}
-
-type Data = dict[str, np.ndarray]
 
 
 def read_text(path: Path) -> str:
@@ -39,60 +35,171 @@ def read_data(
     source: Any, model_text: str, columns: Mapping[str, str] | None = None
 ) -> tuple[Data, list[str]]:
     """The values that the model mentions, and notes on how they were read."""
-    used, notes = bugs.mentioned(model_text), list[str]()
-    place = str(source) if isinstance(source, str | Path) else "the data"
     if source is None:
-        return {}, notes
-    if isinstance(source, str | Path) and Path(source).suffix.lower() not in TABLES:
-        text = read_text(Path(source))
-        opening = re.sub(r"#.*", "", text[:20_000]).lstrip()
-        if opening.startswith("{") or place.lower().endswith(".json"):
-            source = _from_json(text, place)
-        elif re.match(r"""list\s*\(|["'`]?[\w.]+["'`]?\s*(<-|=)""", opening):
-            source = _RParser(text, place, notes).everything()
-    if not isinstance(source, Mapping) or isinstance(source, pd.DataFrame):
-        return _from_table(source, model_text, columns or {})
-    if columns:
+        return {}, []
+    place, used = _place(source, "the data"), _variables(model_text)
+    values, columnar, notes = _named_values(source, place)
+    if values is None:
+        return _from_table(source, place, model_text, columns or {})
+    if columns and not columnar:
         raise InputError(f"{place} is not a table, so it has no columns to name.")
-    data = {name: _array(value, name, place) for name, value in source.items() if name in used}
-    if unused := [str(name) for name in source if name not in used]:
+    others = [name for name in values if name not in columnar]
+    data = {name: _array(values[name], name, place) for name in others if name in used}
+    if unused := [str(name) for name in others if name not in used]:
         notes.append(f"The model does not use {', '.join(unused)}.")
+    if columnar:
+        chosen = _choose(columnar, place, model_text, columns or {}, supplied=set(data))
+        data |= {name: _array(values[header], name, place) for name, header in chosen.items()}
+        notes += _finish(data, chosen, columnar, model_text)
     return data, notes
 
 
-def _from_table(source: Any, model_text: str, chosen: Mapping[str, str]) -> tuple[Data, list[str]]:
-    headers = read_headers(source)
-    used, nodes = bugs.mentioned(model_text), bugs.defined(model_text)
-    if unknown := set(chosen) - used:
-        raise InputError(f"The model does not mention {min(unknown)}.")
-    # BUGS tells n from N, so another case is accepted only where it cannot be a different name.
-    columns = {name: name for name in headers if name in used} | dict(chosen)
-    for header in headers:
-        alike = [name for name in used - set(columns) if name.lower() == header.strip().lower()]
-        if header not in columns.values() and len(alike) == 1:
-            columns[alike[0]] = header
-    if not columns:
+def read_inits(source: Any, model_text: str) -> Data:
+    """Starting values. One that JAGS could not use is an error, as it is likely to be a slip."""
+    if source is None:
+        return {}
+    place = _place(source, "the starting values")
+    values = _named_values(source, place)[0]
+    given = read_headers(source) if values is None else values
+    names = [name for name in given if not str(name).startswith(".RNG.")]
+    stochastic = [name for name, random in bugs.defined(model_text).items() if random]
+    if unknown := [name for name in names if name not in stochastic]:
         raise InputError(
-            f"The model mentions none of the columns {', '.join(headers)}. "
-            "Head each column with its name in the model, or add --column NAME=HEADER."
+            f"{place}: {unknown[0]} is not a stochastic node of the model, so it takes no "
+            f"starting value. Remove it, or rename it to one of {listed(stochastic, 20)}."
         )
-    table = read_table(source, [Role(name) for name in columns], columns)
-    data, notes = dict(table.columns), list(table.notes)
-    for name in sorted({"N", "n"} & used - set(data) - set(nodes)):
-        data[name] = np.array(float(len(table)))
-        notes.append(f"{name} was set to the number of rows, {len(table):,}.")
-    if unused := [header for header in headers if header not in columns.values()]:
+    if values is None:
+        roles = [Role(name, may_be_missing=True) for name in names]
+        values = read_table(source, roles, {name: name for name in names}).columns
+    return {name: _array(values[name], name, place) for name in names}
+
+
+def _place(source: Any, otherwise: str) -> str:
+    return str(source) if isinstance(source, str | Path) else otherwise
+
+
+def _named_values(source: Any, place: str) -> tuple[Mapping | None, list[str], list[str]]:
+    """The values (None for an ordinary table), the names that head columns, and notes."""
+    if isinstance(source, Mapping) and not isinstance(source, pd.DataFrame):
+        return source, [], []
+    if not isinstance(source, str | Path) or Path(source).suffix.lower() in TABLES:
+        return None, [], []
+    text = read_text(Path(source))
+    if text.lstrip().startswith("{") or place.lower().endswith(".json"):
+        return _from_json(text, place), [], []
+    rectangles, rest = take_rectangles(text, place)
+    if not rectangles and not is_r(text):
+        return None, [], []
+    values, notes = parse_r(rest, place)
+    if twice := values.keys() & rectangles.keys():
+        raise InputError(f"{place}: {min(twice)} is given twice. Remove one.")
+    return values | rectangles, [*rectangles], notes
+
+
+def _variables(model_text: str) -> set[str]:
+    """The names that could be data: not the language's own words, nor the loops' counters."""
+    counters = set(re.findall(rf"\bfor\s*\(\s*({bugs.NAME})\s+in\b", _code(model_text)))
+    return bugs.mentioned(model_text) - counters - {"model", "data", "var", "in"}
+
+
+def _code(model_text: str) -> str:
+    return re.sub(r"#.*", "", model_text)
+
+
+def _sizes(model_text: str) -> set[str]:
+    """The names that stand for the number of rows, unless the data say otherwise."""
+    open_names = {"N", "n"} & _variables(model_text) - bugs.defined(model_text).keys()
+    code = _code(model_text)
+    return {name for name in open_names if not re.search(rf"(?<![\w.]){name}\s*\[", code)}
+
+
+def _from_table(
+    source: Any, place: str, model_text: str, columns: Mapping[str, str]
+) -> tuple[Data, list[str]]:
+    headers = read_headers(source)
+    chosen = _choose(headers, place, model_text, columns, supplied=set())
+    table = read_table(source, [Role(name, may_be_missing=True) for name in chosen], chosen)
+    data = dict(table.columns)
+    return data, [*table.notes, *_finish(data, table.headers, headers, model_text)]
+
+
+def _choose(
+    headers: Sequence[str],
+    place: str,
+    model_text: str,
+    columns: Mapping[str, str],
+    supplied: set[str],
+) -> dict[str, str]:
+    """The header for each name that gets a column. BUGS tells or from OR, and so does this."""
+    used, nodes = _variables(model_text), bugs.defined(model_text)
+    if unknown := set(columns) - used:
+        raise InputError(f"The model does not mention {min(unknown)}.")
+    if absent := [header for header in columns.values() if header not in headers]:
+        raise InputError(f"{place} has no column {absent[0]!r}. It has {listed(headers, 40)}.")
+    chosen = {name: name for name in headers if name in used} | dict(columns)
+    alike = _alike(used - supplied - _sizes(model_text), chosen, headers)
+    if needed := {name: header for name, header in alike.items() if name not in nodes}:
+        raise InputError(
+            f"{place} has {listed([*needed.values()])}, but the model needs {listed([*needed])}, "
+            f"and BUGS tells capitals from small letters. If they are the same, add "
+            f"{_column_options(needed)}."
+        )
+    if not chosen and not supplied:
+        random = {name: header for name, header in alike.items() if nodes[name]}
+        raise InputError(
+            f"The model mentions none of the columns {', '.join(headers)}. Head each column with "
+            f"its name in the model, or add {_column_options(random) or '--column NAME=HEADER'}."
+        )
+    return chosen
+
+
+def _alike(names: set[str], chosen: Mapping[str, str], headers: Sequence[str]) -> dict[str, str]:
+    """The names with no column, each with a spare header that differs only in letter case."""
+    spare = {header.lower(): header for header in headers if header not in chosen.values()}
+    return {n: spare[n.lower()] for n in sorted(names - chosen.keys()) if n.lower() in spare}
+
+
+def _column_options(columns: Mapping[str, str]) -> str:
+    return " ".join(f"--column {shlex.quote(f'{n}={header}')}" for n, header in columns.items())
+
+
+def _finish(
+    data: Data, chosen: Mapping[str, str], headers: Sequence[str], model_text: str
+) -> list[str]:
+    """Add the number of rows to `data`, and say what became of each column."""
+    notes = []
+    if chosen:
+        shown = [name if name == h else f"{h} (as {name})" for name, h in chosen.items()]
+        notes.append(f"These columns became data: {', '.join(shown)}.")
+    for name in chosen:
+        if missing := int(np.isnan(data[name]).sum()):
+            notes.append(f"{name} has {missing:,} missing value(s), which are left unobserved.")
+    lengths = {len(data[name]) for name in chosen}
+    if len(lengths) == 1:
+        for name in sorted(_sizes(model_text) - data.keys()):
+            data[name] = np.array(float(min(lengths)))
+            notes.append(f"{name} was set to the number of rows, {min(lengths):,}.")
+    unobserved = {name for name, random in bugs.defined(model_text).items() if random} - data.keys()
+    for name, header in _alike(unobserved, chosen, headers).items():
+        notes.append(
+            f"The node {name} stays unobserved: BUGS tells it from the column {header}. "
+            f"To observe it, add {_column_options({name: header})}."
+        )
+    if unused := [header for header in headers if header not in chosen.values()]:
         notes.append(f"The model does not use the columns {', '.join(unused)}.")
-    return data, notes
+    return notes
 
 
 def _from_json(text: str, place: str) -> dict[str, Any]:
     try:
-        return json.loads(text)
+        values = json.loads(text)
     except json.JSONDecodeError as error:
         raise InputError(
             f"{place}, line {error.lineno}, column {error.colno}: {error.msg}."
         ) from None
+    if not isinstance(values, dict):
+        raise InputError(f'{place} must hold one object of named values, such as {{"N": 3}}.')
+    return values
 
 
 def _array(value: Any, name: str, place: str) -> np.ndarray:
@@ -105,116 +212,3 @@ def _array(value: Any, name: str, place: str) -> np.ndarray:
     if np.isinf(array).any() or not array.size:
         raise InputError(f"{place}: {name} is empty or holds an infinite value.")
     return array
-
-
-class _RParser:
-    """Assignments, or one list(...), of numbers, c(...), a:b and structure(..., .Dim = ...)."""
-
-    def __init__(self, text: str, place: str, notes: list[str]) -> None:
-        self.text, self.place, self.notes = text, place, notes
-        self.tokens = (match for match in TOKEN.finditer(text) if match["word"])
-        self.ahead = [next(self.tokens, None), next(self.tokens, None)]
-
-    def everything(self) -> Data:
-        data: Data = {}
-        while self.peek():
-            name = ""
-            if self.peek() != "list":
-                name = self.take().strip("\"'`")
-                self.take("<-", "=")
-            if self.peek() == "list":
-                self.take()
-                found = dict(self.arguments())
-            else:
-                found = {name: self.value()}
-            if twice := data.keys() & found.keys():
-                raise self.error(
-                    f"{min(twice)} is given twice. Keep starting values out of this file"
-                )
-            data |= found
-            if self.peek() == ";":
-                self.take()
-        return data
-
-    def value(self) -> np.ndarray:
-        if self.peek() == "c":
-            self.take()
-            return np.concatenate([[], *(value.ravel() for _, value in self.arguments())])
-        if self.peek() in ("as.integer", "as.numeric"):
-            self.take()
-            return self.first(self.arguments())
-        if self.peek() == "structure":
-            self.take()
-            return self.shaped(self.arguments())
-        first = self.number()
-        if self.peek() != ":":
-            return np.array(first)
-        self.take()
-        last = self.number()
-        if not abs(last - first) < MOST_VALUES:
-            raise self.error(f"a range may hold at most {MOST_VALUES:,} values")
-        return np.arange(first, last + 0.5) if last >= first else np.arange(first, last - 0.5, -1)
-
-    def shaped(self, arguments: list[tuple[str, np.ndarray]]) -> np.ndarray:
-        named, values = dict(arguments), self.first(arguments)
-        shape = named.get(".Dim", named.get("dim", np.array(values.size))).ravel()
-        if shape.prod() != values.size or (shape < 1).any() or (shape % 1).any():
-            raise self.error(f"{values.size} values do not fill the dimensions {shape.tolist()}")
-        # Only WinBUGS writes .Data, and it fills rows first, where R fills columns first.
-        if ".Data" in named and shape.size > 1:
-            note = "Arrays given with .Data were filled row by row, as WinBUGS does."
-            self.notes += [note] * (note not in self.notes)
-        return values.reshape(shape.astype(int), order="C" if ".Data" in named else "F")
-
-    def first(self, arguments: list[tuple[str, np.ndarray]]) -> np.ndarray:
-        if not arguments:
-            raise self.error("the brackets are empty")
-        return dict(arguments).get(".Data", arguments[0][1])
-
-    def arguments(self) -> list[tuple[str, np.ndarray]]:
-        self.take("(")
-        found = []
-        while self.peek() != ")":
-            name = ""
-            if self.peek(1) == "=":
-                name = self.take().strip("\"'`")
-                self.take()
-            if name in (".Dimnames", "dimnames", ".Names", "names"):
-                self.skip()
-            else:
-                found.append((name, self.value()))
-            if self.peek() != ")":
-                self.take(",")
-        self.take()
-        return found
-
-    def skip(self) -> None:
-        depth = 0
-        while depth or self.peek() not in (",", ")"):
-            depth += {"(": 1, ")": -1}.get(self.take(), 0)
-
-    def number(self) -> float:
-        word = self.peek()
-        try:
-            value = CONSTANTS[word] if word in CONSTANTS else float(word.removesuffix("L"))
-        except ValueError:
-            raise self.error(f"expected a number, and found {word or 'the end'!r}") from None
-        self.take()
-        return value
-
-    def peek(self, distance: int = 0) -> str:
-        token = self.ahead[distance]
-        return token["word"] if token else ""
-
-    def take(self, *expected: str) -> str:
-        word = self.peek()
-        if not word or (expected and word not in expected):
-            wanted = " or ".join(map(repr, expected)) or "more"
-            raise self.error(f"expected {wanted}, and found {word or 'the end'!r}")
-        self.ahead = [self.ahead[1], next(self.tokens, None)]
-        return word
-
-    def error(self, problem: str) -> InputError:
-        before = self.text[: self.ahead[0].start()] if self.ahead[0] else self.text.rstrip()
-        line, column = before.count("\n") + 1, len(before) - before.rfind("\n")
-        return InputError(f"{self.place}, line {line}, column {column}: {problem}.")

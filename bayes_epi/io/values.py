@@ -15,6 +15,7 @@ from bayes_epi.io.cells import Grid
 from bayes_epi.table import Role
 
 SAMPLE_ROWS = 1000  # enough to tell what a column holds
+LEFT_OUT = r"|\.|n/?a|nan|<na>"  # on purpose, unlike a spreadsheet's #DIV/0!
 MISSING = r"|\.|\?+|#?n/?a|nan|nat|null|<na>|#[a-z/0]+[!?]"
 GROUPING = " '’\u00a0\u202f"
 # By decimal mark. Thousands come in strict threes, so that 1,5 can only be one and a half.
@@ -96,10 +97,10 @@ class Column:
 
     def _values(self, role: Role) -> np.ndarray:
         if self.cells.dtype.kind in "iuf":
-            return self._finite(self.cells.to_numpy(float, na_value=np.nan, copy=True))
+            return self._finite(self.cells.to_numpy(float, na_value=np.nan, copy=True), role)
         text, kind = as_text(self.cells), self.kind(role)
         if kind == "numbers":
-            return self._finite(self._numbers(text))
+            return self._finite(self._numbers(text), role)
         if kind == "dates":
             return self._years(text)
         self._refuse(text.str.fullmatch(MISSING, case=False), "")
@@ -119,8 +120,14 @@ class Column:
             f"{self.grid.place}, row {text.index[0]}, column {self.header!r}: {problem}{others}"
         )
 
-    def _finite(self, values: np.ndarray) -> np.ndarray:
-        self._refuse(~np.isfinite(values), "is not a finite number. Correct it or delete the row.")
+    def _finite(self, values: np.ndarray, role: Role) -> np.ndarray:
+        bad = ~np.isfinite(values)
+        if role.may_be_missing and bad.any():
+            left_out = as_text(self.cells).str.fullmatch(LEFT_OUT, case=False)
+            if self.grid.headers is None:  # in a file's short row, any cell may be the absent one
+                left_out &= self.cells.notna()
+            bad &= ~left_out.to_numpy(bool)
+        self._refuse(bad, "is not a finite number. Correct it or delete the row.")
         return values
 
     def _numbers(self, text: pd.Series) -> np.ndarray:

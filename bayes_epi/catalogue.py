@@ -144,6 +144,7 @@ SAMPLERS = {
     ),
 }
 
+METHODS = ("metropolis", "gibbs", "hmc", "slice", "ensemble", "approximation")  # for --method
 REFERENCE = "nuts"
 DEFAULT_SEED = 0
 DEFAULT_CHAINS = 4

@@ -23,7 +23,7 @@ from pytensor.graph.traversal import ancestors, graph_inputs
 
 from bayes_epi.draws import SLASH, Draws, element_names, split_name
 from bayes_epi.errors import InputError
-from bayes_epi.problem import MOST_DERIVED, MOST_PARAMETERS
+from bayes_epi.problem import MOST_DERIVED, MOST_PARAMETERS, MOST_ROWS_TOLD_APART
 from bayes_epi.target import DENSITY, MATRIX
 
 
@@ -60,13 +60,7 @@ class CompiledModel:
                 candidates, self._of_position(model.replace_rvs_by_values(candidates)), strict=True
             )
         }
-        shapes = pytensor.function(
-            [self._position],
-            [graph.shape for graph in self._graphs.values()],
-            mode="FAST_COMPILE",
-            on_unused_input="ignore",
-        )(self.start)
-        self.shapes = {n: tuple(map(int, s)) for n, s in zip(self._graphs, shapes, strict=True)}
+        self.shapes = self._shapes_of(self._graphs)
         self.free_variables = tuple(rv.name for rv in model.free_RVs)
         self.variables = tuple(n.replace("/", SLASH) for n in variables or self._worth_reporting())
         self.names = self._elements(self.variables)
@@ -109,6 +103,19 @@ class CompiledModel:
         """On the natural scale: each free variable's log prior, and last the log likelihood."""
         terms = self._log_terms(np.ascontiguousarray(positions))
         return np.where(np.isnan(terms), -np.inf, terms)
+
+    @cached_property
+    @_quietly()
+    def row_names(self) -> list[str]:
+        """The likelihood's elements, unless there are too many to tell apart."""
+        shapes = self._shapes_of(self._row_graphs)
+        if sum(np.prod(shape) for shape in shapes.values()) > MOST_ROWS_TOLD_APART:
+            return []
+        return [row for name, shape in shapes.items() for row in element_names(name, shape)]
+
+    def log_rows(self, positions: np.ndarray) -> np.ndarray:
+        """The log likelihood of each of `row_names`."""
+        return self._log_rows(np.ascontiguousarray(positions))
 
     @cached_property
     def supports(self) -> dict[str, tuple[float, float]]:
@@ -176,6 +183,17 @@ class CompiledModel:
 
     @cached_property
     @_quietly()
+    def _row_graphs(self) -> dict[str, Any]:
+        observed = [*self.model.observed_RVs, *self.model.potentials]
+        terms = self._of_position(self.model.logp(observed, sum=False)) if observed else []
+        return {variable.name: term for variable, term in zip(observed, terms, strict=True)}
+
+    @cached_property
+    def _log_rows(self) -> Callable:
+        return _over_columns(self._position, [*self._row_graphs.values()], len(self.row_names))
+
+    @cached_property
+    @_quietly()
     def _unconstrain(self) -> Callable:
         model = self.model
         flat = pt.dvector("natural", shape=(len(self.free_names),))
@@ -190,6 +208,15 @@ class CompiledModel:
 
     def _of_position(self, graphs: Sequence[Any]) -> list[Any]:
         return list(graph_replace(list(graphs), self._values, strict=False))
+
+    def _shapes_of(self, graphs: dict[str, Any]) -> dict[str, tuple[int, ...]]:
+        shapes = pytensor.function(
+            [self._position],
+            [graph.shape for graph in graphs.values()],
+            mode="FAST_COMPILE",
+            on_unused_input="ignore",
+        )(self.start)
+        return {name: tuple(map(int, shape)) for name, shape in zip(graphs, shapes, strict=True)}
 
     def _elements(self, variables: Sequence[str]) -> tuple[str, ...]:
         names = (n for name in variables for n in element_names(name, self.shapes[name]))

@@ -3,7 +3,8 @@
 import re
 from collections.abc import Mapping, Sequence
 from dataclasses import dataclass, field, replace
-from typing import TYPE_CHECKING, Self
+from functools import cached_property
+from typing import TYPE_CHECKING, Any, Self
 
 import numpy as np
 
@@ -27,6 +28,9 @@ class Draws:
     tuning: dict[str, float] = field(default_factory=dict)
     ensemble: bool = False  # the chains are walkers that steer each other, as emcee's do
     notes: tuple[str, ...] = ()
+    log_weights: np.ndarray | None = field(default=None, repr=False)  # one a draw, unnormalised
+    # For resampled draws: a number that all copies of one particle share.
+    particles: np.ndarray | None = field(default=None, repr=False)
 
     @classmethod
     def from_arrays(cls, arrays: Mapping[str, np.ndarray]) -> Self:
@@ -50,6 +54,25 @@ class Draws:
     def size(self) -> int:
         return self.values.shape[1]
 
+    @property
+    def is_plain(self) -> bool:
+        """Whether these are chains and no more: neither weighted nor resampled."""
+        return self.log_weights is None and self.particles is None
+
+    @cached_property
+    def weights(self) -> np.ndarray | None:
+        """Scaled to average 1."""
+        if self.log_weights is None:
+            return None
+        weights = np.exp(self.log_weights - self.log_weights.max())
+        return weights / weights.mean()
+
+    def mean(self, series: np.ndarray) -> Any:
+        """The posterior mean of anything with one value a draw along its last axis."""
+        if self.weights is None:
+            return series.mean(axis=-1, dtype=float)
+        return series @ self.weights / self.size
+
     def flat(self, name: str) -> np.ndarray:
         """One parameter's draws, with the chains end to end."""
         if name not in self.names:
@@ -67,6 +90,8 @@ class Draws:
         A gap between two of them then shows as a jump inside a chain, so R-hat still sees it.
         """
         chains = len(self.lengths)
+        if self.ensemble and len(set(self.lengths)) > 1:  # walkers must stay in step
+            return series[..., self._firsts()[:, None] + np.arange(min(self.lengths))]
         length = self.size // chains
         return series[..., : chains * length].reshape(*series.shape[:-1], chains, length)
 
@@ -82,9 +107,28 @@ class Draws:
 
     def sliced(self, start: int = 0, stop: int | None = None, step: int = 1) -> Self:
         """The same stretch of every chain."""
-        chains = [chain[:, start:stop:step] for chain in self.chains()]
-        lengths = tuple(chain.shape[1] for chain in chains)
-        return replace(self, values=np.concatenate(chains, axis=1), lengths=lengths)
+        stretches = [
+            np.arange(first, first + length)[start:stop:step]
+            for first, length in zip(self._firsts(), self.lengths, strict=True)
+        ]
+        return self.taken(np.concatenate(stretches), tuple(map(len, stretches)))
+
+    def taken(self, positions: np.ndarray, lengths: tuple[int, ...] | None = None) -> Self:
+        """The draws at these positions, as one chain unless `lengths` divides them."""
+        return replace(
+            self,
+            values=self.values.take(positions, axis=1),
+            lengths=lengths or (len(positions),),
+            log_weights=None if self.log_weights is None else self.log_weights[positions],
+            particles=None if self.particles is None else self.particles[positions],
+        )
+
+    def equally_weighted(self) -> Self:
+        """Each draw repeated in place as often as its weight says (systematic resampling)."""
+        if self.weights is None or not np.isfinite(self.weights).all():
+            return self
+        positions = np.searchsorted(np.cumsum(self.weights), np.arange(self.size) + 0.5)
+        return replace(self.taken(positions, self.lengths), log_weights=None)
 
     def thinned(self, most: int) -> Self:
         """At most about `most` evenly spaced draws."""
@@ -124,7 +168,15 @@ class Draws:
             posterior[name] = ("chain", "draw", *own_axes), array
         dataset = xr.Dataset(posterior)
         numbered = {axis: np.arange(size) for axis, size in dataset.sizes.items()}
-        return xr.DataTree.from_dict({"posterior": dataset.assign_coords(numbered)})
+        groups = {"posterior": dataset.assign_coords(numbered)}
+        if self.log_weights is not None:
+            log_weights = ("chain", "draw"), self.by_chain(self.log_weights)
+            groups["sample_stats"] = xr.Dataset({"log_weight": log_weights})
+        return xr.DataTree.from_dict(groups)
+
+    def _firsts(self) -> np.ndarray:
+        """The position at which each chain begins."""
+        return np.cumsum([0, *self.lengths[:-1]])
 
 
 def without_repeats(series: np.ndarray) -> np.ndarray:

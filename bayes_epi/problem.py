@@ -22,6 +22,7 @@ if TYPE_CHECKING:
 
 MOST_PARAMETERS = 2_000
 MOST_DERIVED = 1_000  # elements of deterministics, which may have one for every row of data
+MOST_ROWS_TOLD_APART = 1_000  # among more, one row seldom leaves a trace
 
 type At = Mapping[str, Sequence[Any]]  # the values of each covariate at which to predict
 
@@ -34,6 +35,7 @@ class Quantity:
     values: np.ndarray
     kind: AnswerKind = "estimate"
     observed: float = np.nan  # its counterpart in the data, if it has one
+    simulated: bool = False  # a new observation, which has chance of its own in it
 
 
 class Problem(ABC):
@@ -92,6 +94,18 @@ class Problem(ABC):
         """Other names for vector elements: theta[Choate] for theta[0]."""
         return {}
 
+    def dims(self) -> dict[str, tuple[str, ...]]:
+        """The names of each variable's dimensions, where it has any."""
+        return {}
+
+    def current(self) -> "Problem":
+        """This problem, or its successor if the user has since changed the model behind it."""
+        return self
+
+    def deterministics(self, draws: Draws) -> dict[str, np.ndarray]:
+        """Those of `names` that can be worked out from draws of the free ones."""
+        return {}
+
     def natural_target(self) -> Target:
         """The posterior in the parameters that are reported."""
         return self.target()
@@ -103,6 +117,13 @@ class Problem(ABC):
     def log_terms(self, draws: Draws) -> dict[str, np.ndarray]:
         """Its parts: each variable's log prior, and under "" the log likelihood."""
         return {}
+
+    def log_rows(self, draws: Draws) -> tuple[list[str], np.ndarray]:
+        """What each row of the data is called, and its log likelihood, shaped (row, draw).
+
+        Empty if these are unknown, or if there are more than `MOST_ROWS_TOLD_APART`.
+        """
+        return [], np.empty((0, draws.size))
 
     def log_priors(self, draws: Draws) -> dict[str, np.ndarray] | None:
         """Only those priors that were chosen, as opposed to a hierarchy's. None if unknown."""

@@ -93,6 +93,7 @@ class Cause:
     fix: str
     confidence: Confidence
     parameters: list[str]
+    check: str = ""  # Python that would tell it from its rivals
 
 
 @dataclass(frozen=True)
@@ -123,6 +124,7 @@ class Fit:
     draws: Draws = field(repr=False)
     differences: list[Difference] = field(default_factory=list, repr=False)
     causes: list[Cause] = field(default_factory=list)
+    missing: list[str] = field(default_factory=list)  # free parameters that were not compared
 
     @property
     def seconds(self) -> float | None:

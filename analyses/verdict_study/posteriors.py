@@ -22,6 +22,7 @@ class Posterior:
     log_density: Callable | None
     start: dict[str, float]
     bounds: dict[str, tuple]
+    last_row: Callable | None = None  # the log likelihood of the last observation
 
 
 @njit
@@ -59,7 +60,8 @@ def heavy_tailed() -> Posterior:
         return slips[0] * prior + slips[1] * (-2 * np.log(sigma2) - squares / (2 * sigma2))
 
     start = {"mu": 5.0, "sigma2": 3.0}
-    return Posterior("heavy-tailed", model, log_density, start, {"sigma2": POSITIVE})
+    last_row = njit(lambda t: -np.log(t[1]) / 2 - (y[-1] - t[0]) ** 2 / (2 * t[1]))
+    return Posterior("heavy-tailed", model, log_density, start, {"sigma2": POSITIVE}, last_row)
 
 
 def correlated() -> Posterior:
@@ -80,7 +82,42 @@ def correlated() -> Posterior:
         return slips[0] * prior + slips[1] * (-12 * np.log(sigma) - squares / (2 * sigma**2))
 
     start = {"a": 1.0, "b": 0.5, "sigma": 1.0}
-    return Posterior("correlated", model, log_density, start, {"sigma": POSITIVE})
+    last_row = njit(lambda t: -np.log(t[2]) - ((y[-1] - t[0] - t[1] * x[-1]) / t[2]) ** 2 / 2)
+    return Posterior("correlated", model, log_density, start, {"sigma": POSITIVE}, last_row)
+
+
+def ridge() -> Posterior:
+    """Poisson counts against the calendar year: the correlation is -0.99999."""
+    year = np.arange(1995.0, 2020)
+    y = np.random.default_rng(2).poisson(np.exp(2 - 0.03 * (year - 2007))).astype(float)
+    with pm.Model() as model:
+        # NUTS samples the level in 2007, and reports the intercept at year 0 as others would.
+        level, b = pm.Normal("level", 0, 3), pm.Normal("b", 0, 0.1)
+        pm.Deterministic("a", level - 2007 * b)
+        pm.Poisson("y", pm.math.exp(level + b * (year - 2007)), observed=y)
+
+    @njit
+    def log_density(theta: np.ndarray, slips: np.ndarray) -> float:
+        a, b, total = theta[0], theta[1], 0.0
+        for i in range(year.size):
+            total += y[i] * (a + b * year[i]) - np.exp(a + b * year[i])
+        return total - ((a + 2007 * b) / 3) ** 2 / 2 - (b / 0.1) ** 2 / 2
+
+    return Posterior("ridge", model, log_density, {"a": 62.21, "b": -0.03}, {})
+
+
+def two_modes() -> Posterior:
+    """A mean known only by its square, with a valley that every sampler can cross."""
+    with pm.Model() as model:
+        mu, other = pm.Normal("mu", 0.3, 2), pm.Normal("other", 0, 1)
+        pm.Normal("y", mu**2 + 0.3 * other, 1, observed=2.2)
+
+    @njit
+    def log_density(theta: np.ndarray, slips: np.ndarray) -> float:
+        mu, other = theta[0], theta[1]
+        return -((mu - 0.3) ** 2) / 8 - other**2 / 2 - (2.2 - mu**2 - 0.3 * other) ** 2 / 2
+
+    return Posterior("two modes", model, log_density, {"mu": 1.0, "other": 0.0}, {})
 
 
 def hierarchical() -> Posterior:
@@ -101,7 +138,9 @@ def hierarchical() -> Posterior:
         return slips[0] * prior + slips[1] * likelihood
 
     start = {"beta": 1.0} | {f"theta[{i}]": 2.0 for i in range(6)}
-    return Posterior("hierarchical", model, log_density, start, dict.fromkeys(start, POSITIVE))
+    last_row = njit(lambda t: counts[-1] * np.log(t[6]) - hours[-1] * t[6])
+    bounds = dict.fromkeys(start, POSITIVE)
+    return Posterior("hierarchical", model, log_density, start, bounds, last_row)
 
 
 def proportions() -> Posterior:
@@ -149,7 +188,9 @@ def survival() -> Posterior:
         return slips[0] * prior + slips[1] * likelihood
 
     start = {"shape": 1.3, "hazard": 0.2}
-    return Posterior("survival", model, log_density, start, dict.fromkeys(start, POSITIVE))
+    last_row = njit(lambda t: -t[1] * times[-1] ** t[0])
+    bounds = dict.fromkeys(start, POSITIVE)
+    return Posterior("survival", model, log_density, start, bounds, last_row)
 
 
 def random_effects() -> Posterior:
@@ -169,9 +210,23 @@ def random_effects() -> Posterior:
             likelihood += events[i] * logit - patients[i] * math.log1p(np.exp(logit))
         return slips[0] * prior + slips[1] * likelihood
 
+    @njit
+    def last_row(theta: np.ndarray) -> float:
+        logit = theta[0] + theta[1] * theta[6]
+        return events[-1] * logit - patients[-1] * math.log1p(np.exp(logit))
+
     start = {"mu": -1.5, "tau": 0.7} | {f"z[{i}]": 0.0 for i in range(5)}
-    return Posterior("random-effects", model, log_density, start, {"tau": POSITIVE})
+    return Posterior("random-effects", model, log_density, start, {"tau": POSITIVE}, last_row)
 
 
-DEVELOPMENT = (skewed, heavy_tailed, correlated, hierarchical, proportions, hundred)
+DEVELOPMENT = (
+    skewed,
+    heavy_tailed,
+    correlated,
+    hierarchical,
+    proportions,
+    ridge,
+    two_modes,
+    hundred,
+)
 HELD_OUT = (survival, random_effects)

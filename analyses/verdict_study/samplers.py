@@ -17,6 +17,7 @@ from bayes_epi.samplers.unbounded import constrain, unconstrain
 from bayes_epi.target import DENSITY, MATRIX, RNG, VECTOR
 
 RIGHT, NO_JACOBIAN, STORE_PROPOSAL, ACCEPTED_ONLY, ACCEPT_ALL, NO_HASTINGS, STALE = range(7)
+REVERSED, CLAMP, THIN_TAILS = range(7, 10)
 CHAINS = 4
 SIGNATURE = (DENSITY, *[VECTOR] * 5, MATRIX, int64, RNG, int64, MATRIX)
 
@@ -42,7 +43,8 @@ def joint_walk(
     height, kept, step = -np.inf, 0, 0
     while kept < len(out):
         new[:] = centre if centre.size else free
-        stretch, distance = np.sqrt(6 / rng.chisquare(6)) if centre.size else 1.0, 0.0
+        student = centre.size > 0 and slip != THIN_TAILS
+        stretch, distance = np.sqrt(6 / rng.chisquare(6)) if student else 1.0, 0.0
         for k in range(size):
             noise = stretch * rng.standard_normal()
             distance += noise**2
@@ -51,8 +53,11 @@ def joint_walk(
         jacobian = constrain(new, lower, upper, new_theta)
         new_height = density(new_theta, slips) + (slip != NO_JACOBIAN) * jacobian
         if centre.size and slip != NO_HASTINGS:
-            new_height += (6 + size) / 2 * np.log1p(distance / 6)
-        accept = np.log(rng.random()) < new_height - height or slip == ACCEPT_ALL
+            new_height += (6 + size) / 2 * np.log1p(distance / 6) if student else distance / 2
+        gain = new_height - height
+        if slip == REVERSED and np.isfinite(height):
+            gain = -gain if np.isfinite(gain) else -np.inf
+        accept = np.log(rng.random()) < gain or slip == ACCEPT_ALL
         if accept:
             height = new_height
             for j in range(size):
@@ -62,6 +67,59 @@ def joint_walk(
             for j in range(size):
                 out[kept, j] = new_theta[j] if slip == STORE_PROPOSAL else theta[j]
             kept, step = kept + 1, 0
+
+
+@njit(cache=True)
+def _height_and_slope(
+    density: Callable,
+    slips: np.ndarray,
+    lower: np.ndarray,
+    upper: np.ndarray,
+    free: np.ndarray,
+    factor: np.ndarray,
+    theta: np.ndarray,
+) -> tuple[float, np.ndarray]:
+    """The slope is along each column of `factor`, by differences. Leaves `free` in `theta`."""
+    slope = np.empty(free.size)
+    for k in range(free.size):
+        jacobian = constrain(free + 1e-6 * factor[:, k], lower, upper, theta)
+        slope[k] = density(theta, slips) + jacobian
+    height = constrain(free, lower, upper, theta)
+    height += density(theta, slips)
+    return height, (slope - height) / 1e-6
+
+
+@njit(SIGNATURE, cache=True)
+def langevin(
+    density: Callable,
+    slips: np.ndarray,
+    lower: np.ndarray,
+    upper: np.ndarray,
+    free: np.ndarray,
+    _: np.ndarray,
+    factor: np.ndarray,
+    slip: int,
+    rng: np.random.Generator,
+    thin: int,
+    out: np.ndarray,
+) -> None:
+    """Half a step up the gradient, plus noise, on the unbounded scale."""
+    theta, new_theta = np.empty(free.size), np.empty(free.size)
+    height, slope = _height_and_slope(density, slips, lower, upper, free, factor, theta)
+    for step in range(len(out) * thin):
+        noise = rng.standard_normal(free.size)
+        new = free + factor @ (slope / 2 + noise)
+        new_height, new_slope = _height_and_slope(
+            density, slips, lower, upper, new, factor, new_theta
+        )
+        gain = new_height - height
+        if slip != NO_HASTINGS:
+            gain += (np.sum(noise**2) - np.sum((noise + (slope + new_slope) / 2) ** 2)) / 2
+        # Even careless code guards against a step that explodes.
+        if np.log(rng.random()) < gain or (slip == ACCEPT_ALL and gain > -30):
+            free, height, slope = new, new_height, new_slope
+            theta[:] = new_theta
+        out[step // thin] = theta
 
 
 @njit(SIGNATURE, cache=True)
@@ -89,10 +147,12 @@ def one_at_a_time(
             height = density(given, slips)
             for _repeat in range(12 if slip == STALE else 1):
                 given[j] = rng.normal(theta[j], step_sd[j])
+                if slip == CLAMP:
+                    given[j] = min(max(given[j], lower[j] + 0.2 * step_sd[j]), upper[j] - 1e-9)
                 while not lower[j] < given[j] < upper[j]:
                     given[j] = rng.normal(theta[j], step_sd[j])
                 new_height, correction = density(given, slips), 1.0
-                if slip != NO_HASTINGS:
+                if slip != NO_HASTINGS and slip != CLAMP:
                     correction = mass_inside(theta[j], step_sd[j], lower[j], upper[j])
                     correction /= mass_inside(given[j], step_sd[j], lower[j], upper[j])
                 if np.log(rng.random() / correction) < new_height - height:
@@ -103,12 +163,13 @@ def one_at_a_time(
 
 @dataclass(frozen=True)
 class Recipe:
-    kind: str = "walk"  # or "independence", or "coordinates"
+    kind: str = "walk"  # or "independence", "coordinates" or "langevin"
     slip: int = RIGHT
     slips: tuple[float, float, float] = (1, 1, 0)
     thinned: bool = True  # when the run is long
     one_seed: bool = False
     far_start: bool = False
+    warmed_up: bool = True
 
 
 class Bench:
@@ -122,6 +183,17 @@ class Bench:
     @cached_property
     def pilot(self) -> Draws:
         return metropolis.sample(self.target, draws=20_000, thin=5, seed=99)
+
+    @cached_property
+    def free(self) -> np.ndarray:
+        """Draws on the unbounded scale, shaped (draw, parameter)."""
+        return unconstrain(
+            self.pilot.thinned(20_000).values.T, self.target.lower, self.target.upper
+        )
+
+    @cached_property
+    def factor(self) -> np.ndarray:
+        return np.linalg.cholesky(np.atleast_2d(np.cov(self.free.T)))
 
     def draws(self, recipe: Recipe, ess: float, seed: int) -> Draws:
         if self.posterior.log_density is None:
@@ -138,15 +210,15 @@ class Bench:
 
     def _run(self, recipe: Recipe, length: int, thin: int, seed: int) -> Draws:
         target, size = self.target, len(self.target.names)
-        free = unconstrain(self.pilot.thinned(20_000).values.T, target.lower, target.upper)
-        factor = np.linalg.cholesky(np.atleast_2d(np.cov(free.T)))
+        free, factor = self.free, self.factor
         given_others = np.diag(np.linalg.inv(np.atleast_2d(np.cov(self.pilot.values)))) ** -0.5
         loop, vector, matrix = {
             "walk": (joint_walk, np.empty(0), 2.38 / size**0.5 * factor),
             "independence": (joint_walk, free.mean(axis=0), 1.2 * factor),
+            "langevin": (langevin, np.empty(0), 0.8 / size ** (1 / 6) * factor),
             "coordinates": (one_at_a_time, 2.4 * given_others, factor),
         }[recipe.kind]
-        skipped, chains = 0 if recipe.far_start else 1 + 2_000 // thin, []
+        skipped, chains = 0 if recipe.far_start or not recipe.warmed_up else 1 + 2_000 // thin, []
         for chain in range(CHAINS):
             rng = np.random.default_rng([seed, chain])
             start = rng.choice(free) + recipe.far_start * rng.uniform(6, 12) * free.std(axis=0)

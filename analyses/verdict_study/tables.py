@@ -5,24 +5,42 @@ import pandas as pd
 MATERIAL = 0.05  # a fault must move a mean, an sd or a correlation by this much to count
 
 
-def material_faults(rows: pd.DataFrame) -> pd.DataFrame:
-    faults = rows[rows["trial"] == "fault"]
+def material_faults(rows: pd.DataFrame, trial: str = "fault") -> pd.DataFrame:
+    faults = rows[rows["trial"] == trial]
     moved = faults.groupby(["posterior", "name"])["moved"].transform("median")
     return faults[(moved >= MATERIAL) | (faults["truth"] == "duplicate-chains")]
 
 
 def headline(rows: pd.DataFrame) -> pd.DataFrame:
-    right, faults = rows[rows["trial"] == "right"], material_faults(rows)
-    lines = {"Right samplers called wrong": _flagged(right)}
-    lines |= {f"… at ESS {ess:,}": _flagged(group) for ess, group in right.groupby("ess")}
-    lines["Right samplers passed at ESS 10,000"] = _passed(right[right["ess"] == 10_000])
-    lines["Mean off by 0.1 sd passed"] = _passed(rows[rows["trial"] == "shift 0.1"])
-    lines["Mean off by 0.05 sd caught at ESS 20,000"] = _flagged(
-        rows[rows["trial"] == "shift 0.05"]
-    )
-    lines["Faults caught at ESS 20,000"] = _flagged(faults)
-    named = _named(faults)
-    lines |= {label: {"runs": len(faults), "bayes-epi": share} for label, share in named.items()}
+    trial = {name: rows[rows["trial"] == name] for name in rows["trial"].unique()}
+    right = trial["right"][trial["right"]["form"] == "chains"]
+    faults, unlisted = material_faults(rows), material_faults(rows, "unlisted")
+    lines = {"Right chains called wrong": _flagged(right)}
+    lines["Right chains passed at ESS 10,000"] = _passed(right[right["ess"] == 10_000])
+    lines["Mean off by 0.1 sd passed"] = _passed(trial["shift 0.1"])
+    if "combination" in trial:
+        lines["A linear combination off by 0.1 sd passed"] = _passed(trial["combination"])
+    lines["One wrong chain of 52 passed"] = _passed(trial["one wrong chain"])
+    lines["Mean off by 0.05 sd caught at ESS 20,000"] = _flagged(trial["shift 0.05"])
+    lines["Catalogued faults caught at ESS 20,000"] = _flagged(faults)
+    for label, share in _named(faults).items():
+        lines[f"… {label.lower()}"] = {"runs": len(faults), "bayes-epi": share}
+    lines["Other faults passed"] = _passed(unlisted)
+    lines["… caught at ESS 20,000"] = _flagged(unlisted[unlisted["ess"] == 20_000])
+    wrong = _named(unlisted)["Wrong cause called likely"]
+    lines["… given a wrong cause as likely"] = {"runs": len(unlisted), "bayes-epi": wrong}
+    return pd.DataFrame(lines).T
+
+
+def by_form(rows: pd.DataFrame) -> pd.DataFrame:
+    lines = {}
+    for form, group in rows[rows["trial"] == "right"].groupby("form", sort=False):
+        long_enough = group[group["ess"].between(10_000, 20_000)]
+        lines[form] = {
+            "runs": len(group),
+            "Called wrong": (group["verdict"] == "disagree").mean(),
+            "Passed at ESS 10,000": (long_enough["verdict"] == "agree").mean(),
+        }
     return pd.DataFrame(lines).T
 
 
@@ -55,8 +73,10 @@ def _passed(rows: pd.DataFrame) -> dict[str, float]:
 
 
 def _named(faults: pd.DataFrame) -> dict[str, float]:
-    right = faults["cause"] == faults["truth"]
+    fair = faults["truth"].fillna("").str.split()
+    right = pd.Series([c in f for c, f in zip(faults["cause"], fair, strict=True)], faults.index)
     return {
         "Right cause named first": right.mean(),
+        "Right cause called likely": (right & faults["likely"]).mean(),
         "Wrong cause called likely": (~right & faults["likely"]).mean(),
     }

@@ -3,7 +3,7 @@
 import argparse
 import re
 
-from bayes_epi.catalogue import DEFAULT_CHAINS, DEFAULT_SEED, DEFAULT_TOLERANCE, SAMPLERS
+from bayes_epi.catalogue import DEFAULT_CHAINS, DEFAULT_SEED, DEFAULT_TOLERANCE, METHODS, SAMPLERS
 
 MODEL_HELP = "an example, a model with --data, path/to/file.py:function or model.bug"
 EXIT_HELP = "exit status: 0 agree, 1 disagree, 2 bad input, 3 inconclusive, 4 internal error"
@@ -109,6 +109,17 @@ def _reading_options(command: argparse.ArgumentParser) -> None:
     )
     group.add_argument("--names", type=_names, metavar="A,B", help="name the columns, in order")
     group.add_argument("--only", type=_names, metavar="A,B", help="compare only these parameters")
+    group.add_argument("--weights", metavar="COLUMN", help="each draw's weight, or none")
+    group.add_argument(
+        "--log-weights", metavar="COLUMN", help="the logarithm of each draw's weight"
+    )
+    group.add_argument(
+        "--method",
+        type=str.lower,
+        choices=METHODS,
+        metavar="NAME",
+        help=f"offer only mistakes that this kind of sampler can make: {', '.join(METHODS)}",
+    )
     group.add_argument("--warmup", type=int, default=0, metavar="N", help="drop N from each chain")
     group.add_argument("--thin", type=int, default=1, metavar="N", help="keep every Nth draw")
 

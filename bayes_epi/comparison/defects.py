@@ -13,7 +13,10 @@ STRETCH = 32  # this many moves in a row do not recur by chance
 
 def not_finite(draws: Draws) -> str | None:
     """Where the first NaN or infinite value is."""
-    for name, series in zip(draws.names, draws.values, strict=True):
+    columns = list(zip(draws.names, draws.values, strict=True))
+    if draws.log_weights is not None:
+        columns.append(("The log weight", draws.log_weights))
+    for name, series in columns:
         for i in np.flatnonzero(~np.isfinite(series))[:1]:
             return f"{name} is {series[i]} at {draws.place(i)}, a value that no posterior gives."
     return None
@@ -52,7 +55,7 @@ def _stuck(draws: Draws, share: float) -> Cause | None:
                     f"{series.size:,} draws of chain {number}.",
                     "Check that the update is stored, that the acceptance ratio is not NaN, that "
                     "the proposal is not far too wide, and that the file keeps enough digits.",
-                    "likely",
+                    "likely" if share == 1 or unfilled else "possible",
                     [name],
                 )
     return None

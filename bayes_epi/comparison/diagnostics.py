@@ -1,5 +1,7 @@
 """Summaries and convergence statistics. The only caller of ArviZ's statistics."""
 
+import warnings
+
 import numpy as np
 from arviz_stats.base.array import BaseArray
 from scipy.special import ndtri, softmax
@@ -11,6 +13,10 @@ from bayes_epi.result import Summary
 FEWEST_PER_CHAIN = 8
 STATISTICS = ("mean", "sd", "q025", "q50", "q975", "r_hat", "ess_bulk", "ess_tail", "mcse_mean")
 BATCHES = 2_048
+FEWEST_FOR_A_TAIL = 100
+# Resampled particles share ancestors, and nested sampling's weights share errors, in ways that
+# the draws do not show. Their error variance is multiplied by this.
+UNSEEN_DEPENDENCE = 2.0
 POWERS = (0.99, 1.01)  # those of az.psense
 
 
@@ -32,8 +38,17 @@ array_stats = _Statistics()
 
 def summarise(draws: Draws) -> Summary:
     """Each parameter's statistics. NaN stands for any that cannot be trusted."""
-    rows = in_parallel(lambda series: _statistics(draws, series), draws.values)
-    return dict(zip(draws.names, rows, strict=True))
+    even = draws.equally_weighted()
+
+    def statistics(j: int) -> dict[str, float]:
+        row = _statistics(even, even.values[j])
+        if not draws.is_plain and np.isfinite(row["ess_bulk"]):
+            row |= _weighted_statistics(draws, draws.values[j])
+        row["mcse_over_sd"] = row["mcse_mean"] / (row["sd"] or np.nan)
+        row["ess_per_second"] = row["ess_bulk"] / (draws.seconds or np.nan)
+        return {name: float(value) for name, value in row.items()}
+
+    return dict(zip(draws.names, in_parallel(statistics, range(len(draws.names))), strict=True))
 
 
 def _statistics(draws: Draws, series: np.ndarray) -> dict[str, float]:
@@ -52,16 +67,73 @@ def _statistics(draws: Draws, series: np.ndarray) -> dict[str, float]:
                 row["ess_bulk"] = array_stats.ess(chains, method="bulk")
                 row["ess_tail"] = array_stats.ess(chains, method="tail", prob=(0.05, 0.95))
                 row["mcse_mean"] = unit * array_stats.mcse(chains, method="mean")
-    row["mcse_over_sd"] = row["mcse_mean"] / (row["sd"] or np.nan)
-    row["ess_per_second"] = row["ess_bulk"] / (draws.seconds or np.nan)
-    return {name: float(value) for name, value in row.items()}
+    return row
+
+
+def _weighted_statistics(draws: Draws, series: np.ndarray) -> dict[str, float]:
+    """In place of those that would take each draw for one piece of evidence."""
+    levels = [0.025, 0.5, 0.975, 0.05, 0.95]
+    cuts = np.quantile(series, levels, method="inverted_cdf", weights=draws.weights)
+    mean = draws.mean(series)
+    return {
+        "mean": mean,
+        "sd": np.sqrt(draws.mean((series - mean) ** 2)),
+        **dict(zip(("q025", "q50", "q975"), cuts, strict=False)),
+        "ess_bulk": _ess_of(draws, series.clip(cuts[0], cuts[2])),
+        "ess_tail": min(_ess_of(draws, series <= cut) for cut in cuts[3:]),
+        "mcse_mean": mean_error(draws, series)[0],
+    }
+
+
+def _ess_of(draws: Draws, series: np.ndarray) -> float:
+    error = mean_error(draws, series)[0]
+    ess = draws.mean((series - draws.mean(series)) ** 2) / error**2 if error > 0 else draws.size
+    return min(ess, weights_ess(draws))
+
+
+def weights_ess(draws: Draws) -> float:
+    """What the weights alone leave of the number of draws (Kish 1965). Infinite without any."""
+    if draws.weights is None:
+        return np.inf
+    return float(draws.size**2 / (draws.weights @ draws.weights))
+
+
+def pareto_k(draws: Draws) -> float:
+    """How heavy the weights' tail is (Vehtari et al. 2024). NaN if it has no tail to fit."""
+    if draws.weights is None or draws.size < FEWEST_FOR_A_TAIL:
+        return np.nan
+    tail = np.sort(draws.weights)[-int(3 * np.sqrt(draws.size)) :]
+    if np.unique(tail).size < tail.size / 2:  # counts of repeats, or truncated weights
+        return np.nan
+    with warnings.catch_warnings(action="ignore"):
+        return float(array_stats.pareto_khat(draws.weights[None], r_eff=1, tail="right"))
 
 
 def mean_error(draws: Draws, series: np.ndarray) -> tuple[float, float]:
-    """The MCSE of a series' mean, and the degrees of freedom of that estimate.
+    """The MCSE of `draws.mean(series)`, and the degrees of freedom of that estimate."""
+    if draws.is_plain:
+        return _serial_error(draws, series)
+    pulls = pulls_on_mean(draws, series)
+    error, freedom = _serial_error(draws, pulls)
+    if not error > 0:
+        return error, freedom
+    if draws.particles is not None:  # the copies of a particle all pull the same way
+        alone, pulls = pulls @ pulls, np.bincount(draws.particles, pulls)
+        together = max(0.0, pulls @ pulls - alone) / draws.size**2
+        error = np.sqrt(UNSEEN_DEPENDENCE * (error**2 + together))
+    # A variance that rests on a few heavy draws is itself uncertain.
+    squares = np.square(pulls / error)
+    return error, max(1.0, min(freedom, squares.sum() ** 2 / (squares @ squares)))
 
-    ArviZ estimates it from batch means, which takes the same time however long the chains.
-    """
+
+def pulls_on_mean(draws: Draws, series: np.ndarray) -> np.ndarray:
+    """Each draw's part in the error of the mean, along the last axis."""
+    pulls = series - np.asarray(draws.mean(series))[..., None]
+    return pulls if draws.weights is None else pulls * draws.weights
+
+
+def _serial_error(draws: Draws, series: np.ndarray) -> tuple[float, float]:
+    """ArviZ estimates it from batch means, which takes the same time however long the chains."""
     chains = draws.by_chain(series)
     if draws.ensemble:  # walkers are not independent, so only their average is a chain
         chains = chains.mean(axis=0, keepdims=True)
@@ -87,7 +159,7 @@ def rough_ess(draws: Draws) -> float:
 
     if min(draws.lengths) < FEWEST_PER_CHAIN or not np.isfinite(draws.values).all():
         return 1.0
-    return float(min(draws.size, *map(ess, draws.values)))
+    return float(min(draws.size, weights_ess(draws), *map(ess, draws.values)))
 
 
 def power_scaling(draws: Draws, log_component: np.ndarray) -> dict[str, float]:

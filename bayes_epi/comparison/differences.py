@@ -1,12 +1,13 @@
 """How far each probe lies from the reference, and how far chance alone would put it."""
 
-from collections.abc import Callable
+from collections.abc import Callable, Mapping
+from dataclasses import dataclass
+from typing import Any
 
 import numpy as np
 from scipy.special import stdtrit
 
-from bayes_epi.comparison.lattice import Lattice
-from bayes_epi.comparison.probes import Probe, Yardstick
+from bayes_epi.comparison.probes import Pairs, Probe, Yardstick
 from bayes_epi.draws import Draws
 from bayes_epi.result import Difference, Summary
 
@@ -16,38 +17,37 @@ SHARE_FOR_MEANS = 0.4  # of the false alarms; the many other probes split the re
 type LogDensity = Callable[[Draws], np.ndarray | None]
 
 
+@dataclass(frozen=True, eq=False)
+class Blurred:
+    """The reference on the draws' lattice. What that does to it, it may have done to them."""
+
+    draws: Draws
+    log_density: np.ndarray | None
+    coarseness: Mapping[str, float]  # each parameter's step, in its sds
+
+
 def differences(
     draws: Draws,
-    ess: float,
+    log_density: np.ndarray | None,
     yardstick: Yardstick,
-    lattice: Lattice,
-    log_density: LogDensity,
+    pairs: Pairs,
+    blurred: Blurred | None,
     alarm: float,
-) -> tuple[list[Difference], np.ndarray | None]:
-    """Every probe's difference, and the log density at each draw.
-
-    If the draws are right, any is `significant` with probability at most `alarm`.
-    """
-    draws = lattice.blur(draws)
-    heights = log_density(draws)
-    pairs = yardstick.pairs_for(draws, ess / (ess + yardstick.reference.size / 2))
-    ours, theirs = yardstick.read_reference(pairs), yardstick.read(draws, heights, pairs)
+) -> list[Difference]:
+    """If the draws are right, any of these is `significant` with probability at most `alarm`."""
+    ours, theirs = yardstick.read_reference(pairs), yardstick.read(draws, log_density, pairs)
     informative = ours.variance > 0
     unit = np.sqrt(np.where(informative, ours.variance, 1.0))
     size = (theirs.mean - ours.mean) / unit
 
     # A chain that has missed a tail understates its own variance, so take the larger one.
     their_part = np.maximum(theirs.variance / unit**2, 1.0) / theirs.ess
-    our_part = 1 / ours.ess
-    error = np.sqrt(their_part + our_part)
-    freedom = error**4 / (their_part**2 / theirs.freedom + our_part**2 / ours.freedom)  # Welch
+    error, freedom = combined(np.sqrt(their_part), theirs.freedom, ours.ess**-0.5, ours.freedom)
 
-    # What the lattice does to the reference, it may have done to the draws.
     allowance = np.zeros_like(size)
-    if lattice.rows:
-        blurred = lattice.blur(yardstick.reference)
-        moved = [s.mean() for _, s in yardstick.series(blurred, log_density(blurred), pairs)]
-        steps = np.array([_coarsest(probe, lattice) for probe in ours.probes])
+    if blurred:
+        moved = [s.mean() for _, s in yardstick.series(blurred.draws, blurred.log_density, pairs)]
+        steps = np.array([_coarsest(probe, blurred.coarseness) for probe in ours.probes])
         allowance = 1.5 * np.abs(moved - ours.mean) / unit + steps**2 / 20
 
     is_mean = np.array([probe.kind == "mean" for probe in ours.probes])
@@ -57,12 +57,17 @@ def differences(
     limit = allowance + error * critical_value(level, freedom)
     bound = allowance + np.abs(size) + error * critical_value(2 * MISSED, freedom)
     rows = np.array([size, error, limit, bound]).T.tolist()
-    found = [
+    return [
         Difference(probe.label, probe.kind, list(probe.parameters), *row)
         for probe, row, useful in zip(ours.probes, rows, informative, strict=True)
         if useful
     ]
-    return found, heights
+
+
+def combined(first: Any, first_freedom: Any, second: Any, second_freedom: Any) -> tuple[Any, Any]:
+    """The error of a difference, and Welch's degrees of freedom."""
+    error = np.hypot(first, second)
+    return error, error**4 / (first**4 / first_freedom + second**4 / second_freedom)
 
 
 def critical_value(level: float | np.ndarray, freedom: float | np.ndarray) -> np.ndarray:
@@ -83,5 +88,5 @@ def with_gaps(summary: Summary, gaps: list[Difference]) -> Summary:
     return rows
 
 
-def _coarsest(probe: Probe, lattice: Lattice) -> float:
-    return max(lattice.coarseness[name] for name in probe.parameters or lattice.coarseness)
+def _coarsest(probe: Probe, coarseness: Mapping[str, float]) -> float:
+    return max(coarseness[name] for name in probe.parameters or coarseness)

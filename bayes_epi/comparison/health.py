@@ -5,12 +5,15 @@ from typing import Any
 
 import numpy as np
 
-from bayes_epi.comparison.diagnostics import FEWEST_PER_CHAIN, worst
+from bayes_epi.comparison.diagnostics import FEWEST_PER_CHAIN, pareto_k, worst
 from bayes_epi.comparison.differences import MISSED, critical_value
 from bayes_epi.draws import Draws
 from bayes_epi.result import Difference, Summary
 
 LEAST_ESS = 400  # and R-hat up to 1.01: Vehtari et al. (2021)
+# Above the first Pareto k, weights have no variance, so error bars can be too narrow to convict
+# on. Above the second, the estimates themselves are unreliable (Vehtari et al. 2024).
+K_TO_CONVICT, K_TO_PASS = 0.5, 0.7
 DIVERGENCES_TOLERATED = 1e-4  # as a share of the draws
 
 
@@ -28,6 +31,15 @@ def unconverged(draws: Draws, summary: Summary) -> str | None:
     if not ess >= LEAST_ESS:
         return f"there are too few effective draws ({ess:,.0f} for {name}, under {LEAST_ESS})"
     return None
+
+
+def heavy_weights(draws: Draws, limit: float) -> str | None:
+    if not (k := pareto_k(draws)) > limit:
+        return None
+    return (
+        f"A few draws carry too much of the weight (Pareto k is {k:.2f}, above {limit}). "
+        "Use a proposal with wider tails."
+    )
 
 
 def unfit_as_reference(draws: Draws, summary: Summary) -> str | None:

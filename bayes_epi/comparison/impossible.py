@@ -1,7 +1,6 @@
 """Draws that the model rules out. A few move no mean, but one is enough to prove a mistake."""
 
 from collections.abc import Iterator
-from dataclasses import replace
 from decimal import Decimal
 
 import numpy as np
@@ -57,7 +56,7 @@ def impossible(
     shares = np.minimum(1, 5 * errors.max(axis=0))
     points = draws.values[:, suspects] * (1 - shares) + yardstick.centre[:, None] * shares
     if (usable := shares < 0.5).any():
-        nudged = replace(draws, values=points[:, usable], lengths=(int(usable.sum()),))
+        nudged = Draws(draws.names, points[:, usable], (int(usable.sum()),))
         for i in suspects[usable][np.isneginf(np.array(reference.log_density(nudged)))]:
             values = [f"{n}={v:.6g}" for n, v in zip(draws.names, draws.values[:, i], strict=True)]
             return f"The model's density is 0 at {draws.place(i)} ({listed(values, 5)}). {FIX}"

@@ -1,7 +1,7 @@
 """Verdicts on a sampler's parts: its density, its conditionals and its step."""
 
 from collections.abc import Iterator, Mapping
-from itertools import combinations
+from itertools import chain, combinations
 
 import numpy as np
 
@@ -12,7 +12,6 @@ from bayes_epi.comparison.diagnostics import mean_error
 from bayes_epi.comparison.differences import MISSED, critical_value
 from bayes_epi.comparison.impossible import impossible
 from bayes_epi.comparison.lattice import Lattice
-from bayes_epi.comparison.probes import JOINT
 from bayes_epi.comparison.reference import Reference
 from bayes_epi.comparison.verdict import FALSE_ALARM
 from bayes_epi.draws import Draws, variables
@@ -108,9 +107,10 @@ def compare_step(before: Draws, after: Draws, reference: Reference, tolerance: f
         return Finding("disagree", place)
     pairs = yardstick.pairs_for(before, 0.0)
     rows = []
+    axes = reference.axes(names)
     for (probe, old), (_, new) in zip(
-        yardstick.series(before, heights[0], pairs),
-        yardstick.series(after, heights[1], pairs),
+        chain(yardstick.series(before, heights[0], pairs), axes.series(before)),
+        chain(yardstick.series(after, heights[1], pairs), axes.series(after)),
         strict=True,
     ):
         if (sd := old.std()) > 0:
@@ -130,7 +130,7 @@ def compare_step(before: Draws, after: Draws, reference: Reference, tolerance: f
             f"{probe.label} by {abs(drift) / error:.1f} times the Monte Carlo error.",
         )
     margin = critical_value(2 * MISSED, np.inf)
-    bias = max((abs(d) + margin * e) / p for probe, d, e, _, p in rows if probe.kind not in JOINT)
+    bias = max((abs(d) + margin * e) / p for _, d, e, _, p in rows)
     if bias > tolerance:
         reason = (
             f"No drift is clear, but a bias of {bias:.2g} sd could hide. Use more steps or points."

@@ -7,19 +7,20 @@ mapped to a standard normal's, so that they behave alike for any skew or tail.
 
 from collections.abc import Iterator
 from dataclasses import dataclass
+from functools import cached_property
 from itertools import combinations
 
 import numpy as np
 from scipy.special import ndtr
 
-from bayes_epi.comparison.diagnostics import mean_error
+from bayes_epi.comparison.diagnostics import mean_error, weights_ess
 from bayes_epi.draws import Draws
 
 SCORES = np.linspace(-3.5, 3.5, 57)
 QUANTILES = (0.25, 0.05, 0.01, 0.5, 0.75, 0.95, 0.99)  # each side runs from the middle outwards
 HEAVY_KURTOSIS = 20.0  # above this a sample variance is too erratic to compare
 MOST_PAIRS = 1_000
-JOINT = ("pair", "density")
+ONE_LINE = 0.9999  # normal scores are too rough for a thinner ridge, which `Axes` measures instead
 
 type Pairs = tuple[tuple[int, int], ...]
 
@@ -60,8 +61,16 @@ class Yardstick:
             )
             self.discrete.append(len(self.knots[-1][0]) < 0.7 * len(SCORES))
         self.density_knots = None if log_density is None else knots(np.sort(log_density))
-        self.correlation = correlations(self.scores(reference))
         self._remembered: tuple[Pairs, Readings] | None = None
+
+    @property
+    def continuous(self) -> list[str]:
+        """The parameters that should never sit on one value."""
+        return [name for name, atoms in zip(self.names, self.discrete, strict=True) if not atoms]
+
+    @cached_property
+    def correlation(self) -> np.ndarray:
+        return correlations(self.scores(self.reference))
 
     def scores(self, draws: Draws) -> np.ndarray:
         scores = np.empty(draws.values.shape, dtype=np.float32)
@@ -75,7 +84,7 @@ class Yardstick:
         Choosing by the pooled correlation, not by either side's, leaves the differences unbiased.
         """
         size = len(self.names)
-        pairs = [p for p in combinations(range(size), 2) if abs(self.correlation[p]) < 0.9999]
+        pairs = [p for p in combinations(range(size), 2) if abs(self.correlation[p]) < ONE_LINE]
         if len(pairs) > MOST_PAIRS:
             pooled = share * correlations(self.scores(draws)) + (1 - share) * self.correlation
             strength = np.abs(pooled[tuple(np.transpose(pairs))])
@@ -112,8 +121,11 @@ class Yardstick:
         probes: list[Probe] = []
         rows: list[tuple[float, float, float, float]] = []
         for probe, series in self.series(draws, log_density, pairs):
-            mean = series.mean(dtype=float)
-            variance = mean * (1 - mean) if series.dtype == bool else float(series.var())
+            mean = draws.mean(series)
+            if series.dtype == bool:
+                variance = mean * (1 - mean)
+            else:
+                variance = draws.mean(np.square(series - series.dtype.type(mean)))
             error, freedom = mean_error(draws, series)
             ess = variance / error**2 if error > 0 and variance > 0 else np.inf
             if probe.outer and ess > rows[-1][2]:
@@ -126,7 +138,7 @@ class Yardstick:
         known = np.isfinite(ess)
         ess[~known] = ess[known].min(initial=draws.size)
         freedom[~known] = freedom[known].min(initial=draws.size)
-        return Readings(probes, mean, variance, ess, freedom)
+        return Readings(probes, mean, variance, np.minimum(ess, weights_ess(draws)), freedom)
 
     def read_reference(self, pairs: Pairs) -> Readings:
         if self._remembered is None or self._remembered[0] != pairs:

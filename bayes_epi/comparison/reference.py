@@ -8,8 +8,12 @@ from typing import Any
 import numpy as np
 
 from bayes_epi.comparison import health
+from bayes_epi.comparison.axes import Axes
+from bayes_epi.comparison.combinations import Side
+from bayes_epi.comparison.diagnostics import FEWEST_PER_CHAIN, worst
 from bayes_epi.comparison.differences import MISSED, LogDensity, critical_value, with_gaps
 from bayes_epi.comparison.probes import Yardstick
+from bayes_epi.comparison.rare import usual_values
 from bayes_epi.draws import Draws
 from bayes_epi.result import Difference, Fit, Summary, Verdict
 
@@ -24,14 +28,29 @@ class Reference:
     log_density: LogDensity = lambda draws: None
     closed_forms: Mapping[str, Any] = field(default_factory=dict)
     supports: Callable[[], Mapping[str, tuple[float, float]]] = dict
-    doubt: str | None = None  # a reason for distrust that the draws themselves do not show
-    _yardsticks: dict[tuple[str, ...], Yardstick] = field(default_factory=dict, init=False)
+    free_names: tuple[str, ...] = ()  # the others are worked out from these
+    # What the latest set of names needed, which the next check is likely to need again.
+    _prepared: dict[tuple[str, ...], dict[str, Any]] = field(default_factory=dict, init=False)
+
+    @cached_property
+    def usual(self) -> dict[str, float]:
+        """The value of each constant, and of each quantity that seldom has any other."""
+        return usual_values(self.draws)
 
     @cached_property
     def varying(self) -> tuple[str, ...]:
-        """Not the constants, such as the diagonal of a correlation matrix."""
-        rows = self.summary.items()
-        return tuple(name for name, row in rows if row["sd"] > 1e-14 * abs(row["mean"]))
+        return tuple(name for name in self.summary if name not in self.usual)
+
+    @property
+    def ess(self) -> float:
+        rows = {name: self.summary[name] for name in self.varying}
+        return worst(rows, "ess_bulk")[1] if rows else float(self.draws.size)
+
+    @cached_property
+    def is_usable(self) -> bool:
+        """Whether anything can be measured against it, healthy or not."""
+        long_enough = min(self.draws.lengths) >= FEWEST_PER_CHAIN
+        return long_enough and bool(np.isfinite(self.draws.values).all())
 
     @cached_property
     def exact_gaps(self) -> list[Difference]:
@@ -39,19 +58,31 @@ class Reference:
 
     @cached_property
     def flaw(self) -> str | None:
-        if self.doubt:
-            return self.doubt
         if wrong := [gap.label for gap in self.exact_gaps if gap.significant]:
             return f"its {wrong[0]} misses the closed form"
-        rows = {n: r for n, r in self.summary.items() if n in self.varying or np.isnan(r["sd"])}
+        rows = {n: r for n, r in self.summary.items() if n not in self.usual}
         return health.unfit_as_reference(self.draws, rows or self.summary)
 
     def yardstick(self, names: tuple[str, ...]) -> Yardstick:
-        if names not in self._yardsticks:
+        def make() -> Yardstick:
             draws = self.draws.select(names)
-            self._yardsticks.clear()
-            self._yardsticks[names] = Yardstick(draws, self.log_density(draws))
-        return self._yardsticks[names]
+            return Yardstick(draws, self.log_density(draws))
+
+        return self._once(names, "yardstick", make)
+
+    def axes(self, names: tuple[str, ...]) -> Axes:
+        return self._once(names, "axes", lambda: Axes(self.yardstick(names), self.free_names))
+
+    def along_axes(self, names: tuple[str, ...]) -> Side:
+        return self._once(names, "side", lambda: Side(self.draws, self.axes(names)))
+
+    def _once[T](self, names: tuple[str, ...], part: str, make: Callable[[], T]) -> T:
+        if names not in self._prepared:
+            self._prepared.clear()
+        parts = self._prepared.setdefault(names, {})
+        if part not in parts:
+            parts[part] = make()
+        return parts[part]
 
     def as_fit(self) -> Fit:
         errors = [self.summary[name]["mcse_over_sd"] for name in self.varying]

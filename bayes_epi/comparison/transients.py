@@ -1,11 +1,15 @@
 """Chains that were not yet, or are no longer, in the posterior.
 
-Both faults inflate a chain's own error bars so much that no difference of means looks large.
+These faults inflate a chain's own error bars so much that no difference of means looks large.
 """
+
+from collections.abc import Callable, Sequence
+from functools import partial
 
 import numpy as np
 from scipy.special import chdtri
 
+from bayes_epi.comparison.axes import Axes
 from bayes_epi.comparison.diagnostics import mean_error, rough_ess
 from bayes_epi.comparison.probes import Yardstick
 from bayes_epi.draws import Draws
@@ -14,29 +18,43 @@ from bayes_epi.result import Cause
 CHANCE = 1e-7  # that a stationary chain's opening looks like burn-in
 HARMLESS = 0.02  # posterior sds
 SHORTEST = 100
-RUNAWAY_FIX = (
-    "Check the acceptance test (compare log(u) with new minus old log density), and that the "
-    "density, with any Jacobian, falls off in every direction."
-)
+FAR = 10  # posterior sds
 
 
-def transients(draws: Draws, yardstick: Yardstick) -> list[Cause]:
+def far_away(draws: Draws, yardstick: Yardstick, axes: Axes) -> str | None:
+    """A chain that ends far from every draw of the reference. However slowly a right chain
+    mixes, it is hardly ever there, so this needs no error bar.
+    """
+    late = draws.sliced(min(draws.lengths) // 2).thinned(20_000)
+    ours = yardstick.reference.thinned(50_000)
+    scales: list[tuple[Sequence[str], Callable]] = [
+        (draws.names, partial(_standardised, yardstick))
+    ]
+    if axes.count > 1:
+        scales.append(([axes.words(row)[0] for row in np.eye(axes.count)], axes.scores))
+    for labels, scores in scales:
+        reach = np.maximum(FAR, np.abs(scores(ours)).max(axis=1))
+        chains = np.split(np.abs(scores(late)), np.cumsum(late.lengths)[:-1], axis=1)
+        distances = np.array([np.median(chain, axis=1) for chain in chains])
+        if (beyond := distances > reach).any():
+            chain, j = np.unravel_index(np.argmax(np.where(beyond, distances, 0)), beyond.shape)
+            others = int(beyond.any(axis=1).sum()) - 1
+            also = f" {others} more of the {len(chains)} chains end far away too." if others else ""
+            return (
+                f"In the later half of chain {chain + 1}, {labels[int(j)]} lies about "
+                f"{distances[chain, j]:,.3g} posterior sds from the reference's mean.{also}"
+            )
+    return None
+
+
+def _standardised(yardstick: Yardstick, draws: Draws) -> np.ndarray:
+    return (draws.values - yardstick.centre[:, None]) / yardstick.sd[:, None]
+
+
+def runaway(draws: Draws, yardstick: Yardstick) -> tuple[str, str] | None:
+    """A parameter that keeps moving further off, and the evidence in words."""
     if min(draws.lengths) < SHORTEST:
-        return []
-    found = _runaway(draws, yardstick) or _burn_in(draws, yardstick)
-    return [found] if found else []
-
-
-def overflowed(draws: Draws) -> list[Cause]:
-    """The cause of infinite draws, if the chain climbed to them."""
-    for name, series in zip(draws.names, draws.values, strict=True):
-        if np.abs(series[np.isfinite(series)]).max(initial=0) > 1e200:
-            message = f"{name} drifts away without bound, until it overflows."
-            return [Cause("stuck", message, RUNAWAY_FIX, "likely", [name])]
-    return []
-
-
-def _runaway(draws: Draws, yardstick: Yardstick) -> Cause | None:
+        return None
     length = min(draws.lengths)
     early, middle, late = (
         np.median(np.abs(part.values - yardstick.centre[:, None]), axis=1) / yardstick.sd
@@ -46,23 +64,20 @@ def _runaway(draws: Draws, yardstick: Yardstick) -> Cause | None:
             draws.sliced(-length // 4),
         )
     )
-    leaving = (late > 10) & (late > 3 * early) & (late > 1.2 * middle)
+    leaving = (late > FAR) & (late > 3 * early) & (late > 1.2 * middle)
     if not leaving.any():
         return None
     j = int(np.argmax(np.where(leaving, late, 0)))
-    return Cause(
-        "stuck",
-        f"{draws.names[j]} drifts away without bound: from {early[j]:.2g} posterior sds off at the "
-        f"start to {late[j]:.2g} at the end.",
-        RUNAWAY_FIX,
-        "likely",
-        [draws.names[j]],
+    return draws.names[j], (
+        f"{draws.names[j]} drifts away: from {early[j]:.2g} posterior sds off at the start to "
+        f"{late[j]:.2g} at the end."
     )
 
 
-def _burn_in(draws: Draws, yardstick: Yardstick) -> Cause | None:
+def burn_in(draws: Draws, yardstick: Yardstick) -> Cause | None:
     """The opening is out of place, the rest has settled, and keeping it changes the answer."""
-    length = min(draws.lengths)
+    if (length := min(draws.lengths)) < SHORTEST:
+        return None
     opening, settled = draws.sliced(stop=length // 2), draws.sliced(length // 2)
     # Errors are judged from the second half, which the opening cannot inflate.
     ess = rough_ess(settled)

@@ -2,114 +2,121 @@
 
 import numpy as np
 
-from bayes_epi.comparison import health
+from bayes_epi.comparison import health, reasons
 from bayes_epi.comparison.defects import defects, long_stays, not_finite
-from bayes_epi.comparison.diagnostics import FEWEST_PER_CHAIN, summarise, worst
-from bayes_epi.comparison.differences import differences, with_gaps
+from bayes_epi.comparison.dependence import recognised
+from bayes_epi.comparison.derived import Derive
+from bayes_epi.comparison.diagnostics import FEWEST_PER_CHAIN, rough_ess, summarise, worst
+from bayes_epi.comparison.differences import with_gaps
+from bayes_epi.comparison.each_chain import odd_chain
 from bayes_epi.comparison.impossible import impossible
 from bayes_epi.comparison.lattice import Lattice
-from bayes_epi.comparison.probes import JOINT
+from bayes_epi.comparison.measure import FOR_RARE_EVENTS, Measured, measure
+from bayes_epi.comparison.rare import unusual_too_often
 from bayes_epi.comparison.reference import Reference
-from bayes_epi.comparison.transients import overflowed, transients
+from bayes_epi.comparison.transients import burn_in, far_away, runaway
 from bayes_epi.draws import Draws
 from bayes_epi.result import Cause, Difference, Fit, Summary, Verdict
-from bayes_epi.wording import listed, number
 
 # The promise is 1% for a whole command. Half of that is kept in hand, because the Monte Carlo
 # errors are themselves estimates.
 FALSE_ALARM = 0.005
-SHARE_FOR_CLOSED_FORMS = 0.1
 MIXED_ENOUGH = 1.1  # above this R-hat the error bars are too unsure to convict on
 GROSS = 0.5  # posterior sds
-DIFFERENCES_KEPT = 30  # besides the means
+DIFFERENCES_KEPT = 30  # besides the means and the combinations
+NOT_SAMPLES = "The chains are not independent, moving samples."
+ALWAYS_KEPT = ("mean", "combination", "width")
 
 
 def judge(
     name: str,
-    draws: Draws,
+    given: Draws,
     reference: Reference,
     tolerance: float,
     alarm: float = FALSE_ALARM,
-    summary: Summary | None = None,
+    derive: Derive | None = None,
 ) -> Fit:
-    """The verdict on `draws`, whose names must be among the reference's."""
-    summary = summary or summarise(draws)
-    gaps: list[Difference] = []
+    """The verdict on `given`, whose names must be among the reference's."""
+    names = tuple(n for n in given.names if n in reference.varying)
+    comparable = bool(names) and reference.is_usable
+    continuous = reference.yardstick(names).continuous if comparable else []
+    draws = recognised(given, continuous)
+    summary, measured = summarise(draws), Measured([])
 
     def fit(verdict: Verdict, reason: str, causes: list[Cause] | None = None) -> Fit:
+        gaps = measured.gaps
         bounds = [gap.bound for gap in gaps if gap.kind == "mean"]
         resolution = float(np.max(bounds)) if bounds and not reference.flaw else np.nan
         rows = with_gaps(summary, gaps)
         return Fit(name, verdict, reason, resolution, rows, draws, _keep(gaps), causes or [])
 
     if place := not_finite(draws):
-        return fit("disagree", place, overflowed(draws))
+        return fit("disagree", place)
     distrust = f"The reference cannot be trusted: {reference.flaw}."
-    names = tuple(n for n in draws.names if n in reference.varying)
-    if not reference.flaw and (moved := _constant_that_differs(draws, reference)):
-        return fit("disagree", moved)
-    if not names or min(reference.draws.lengths) < FEWEST_PER_CHAIN:
+    if not reference.flaw and (rare := _rare_events(draws, names, reference, alarm)):
+        return fit("disagree", rare)
+    if not comparable:
         return fit("inconclusive", distrust if reference.flaw else "No parameter varies.")
 
     compared, rows = draws.select(names), {n: summary[n] for n in names}
-    yardstick = reference.yardstick(names)
-    lattice, heights = Lattice(compared, yardstick), None
+    yardstick, axes = reference.yardstick(names), reference.axes(names)
+    lattice = Lattice(compared, yardstick, axes.leeway)
     if min(draws.lengths) >= FEWEST_PER_CHAIN:
-        ess = float(np.nan_to_num(worst(rows, "ess_bulk")[1]))
-        exact_share = SHARE_FOR_CLOSED_FORMS if reference.closed_forms else 0.0
-        gaps, heights = differences(
-            compared, ess, yardstick, lattice, reference.log_density, alarm * (1 - exact_share)
-        )
-        if not lattice.rows:
-            gaps += health.from_closed_forms(rows, reference.closed_forms, alarm * exact_share)
+        measured = measure(compared, rows, reference, lattice, derive, alarm)
+    gaps = measured.gaps
 
-    continuous = [n for n, atoms in zip(names, yardstick.discrete, strict=True) if not atoms]
     if causes := defects(compared, continuous):
-        return fit("disagree", "The chains are not independent, moving samples.", causes)
+        return fit("disagree", NOT_SAMPLES, causes)
     if reference.flaw:
         return fit("inconclusive", distrust)
-    if causes := transients(compared, yardstick):
-        return fit("disagree", "Part of the run lies outside the posterior.", causes)
-    ruled_out = impossible(compared, reference, lattice, heights) or ""
-    if convicting := [gap for gap in gaps if gap.significant and _mixed_enough(gap, rows)]:
-        where = _where(convicting, summary, reference.summary)
+    heavy = health.heavy_weights(draws, health.K_TO_CONVICT)
+    if not heavy and (outside := _outside(compared, reference)):
+        return fit("disagree", *outside)
+    ruled_out = impossible(compared, reference, lattice, measured.log_density) or ""
+    clear = [gap for gap in gaps if gap.significant]
+    if convicting := [gap for gap in clear if not heavy and _mixed_enough(gap, rows)]:
+        where = reasons.where(convicting, summary, reference.summary)
         return fit("disagree", f"{where} {ruled_out}".strip())
-    if ruled_out:
-        return fit("disagree", ruled_out)
-    if causes := long_stays(compared, continuous):
+    if proof := ruled_out or measured.rare_event:
+        return fit("disagree", proof)
+    if draws.is_plain and (causes := long_stays(compared, continuous)):
         return fit("disagree", "A chain stops moving.", causes)
 
+    if too_heavy := health.heavy_weights(draws, health.K_TO_PASS):
+        return fit("inconclusive", too_heavy)
+    if heavy and clear:
+        where = reasons.where(clear, summary, reference.summary)
+        return fit("inconclusive", f"{where} But that error may be understated. {heavy}")
+    odd = odd_chain(compared, yardstick, axes, tolerance)
     if trouble := health.unconverged(compared, rows):
-        advice = _longer(draws, gaps, tolerance)
+        advice = odd or reasons.longer(draws, gaps, tolerance)
         return fit("inconclusive", f"{trouble[0].upper()}{trouble[1:]}. {advice}")
-    loosest = max((gap for gap in gaps if gap.kind not in JOINT), key=lambda gap: gap.bound)
-    if not loosest.bound < tolerance:
-        advice = _longer(draws, gaps, tolerance)
-        coarseness = max(lattice.coarseness.values())
-        # What is left of the limit after the largest margin for chance is there for the rounding.
-        if coarseness**2 > 2 * tolerance or (
-            coarseness and loosest.limit - 6 * loosest.error > tolerance / 2
-        ):
-            advice = f"The draws come in steps of {coarseness:.2g} sd: keep more digits."
-        elif worst(reference.summary, "ess_bulk")[1] < worst(rows, "ess_bulk")[1]:
-            advice += " The reference needs more too: it has the fewer effective draws."
-        return fit(
-            "inconclusive",
-            f"No difference is clear, but the {loosest.label} could still be off by "
-            f"{loosest.bound:.2g} sd, more than the tolerance of {tolerance:g}. {advice}",
-        )
-    return fit(
-        "agree",
-        "No difference is larger than Monte Carlo error explains, and every mean, spread and "
-        f"tail is within {tolerance:g} sd of the reference.",
-    )
+    if odd:
+        return fit("inconclusive", odd)
+    if not all(gap.bound < tolerance for gap in gaps):
+        ours_fewer = reference.ess < worst(rows, "ess_bulk")[1]
+        return fit("inconclusive", reasons.too_loose(gaps, draws, lattice, ours_fewer, tolerance))
+    return fit("agree", reasons.covered(gaps, axes, len(names), tolerance))
 
 
-def _constant_that_differs(draws: Draws, reference: Reference) -> str | None:
-    for name in draws.names:
-        value = reference.summary[name]["mean"]
-        if name not in reference.varying and not np.allclose(draws.flat(name), value, 1e-3, 1e-9):
-            return f"{name} is always {value:.6g} in the model, but not in the draws."
+def _rare_events(
+    draws: Draws, varying: tuple[str, ...], reference: Reference, alarm: float
+) -> str | None:
+    if len(varying) == len(draws.names):
+        return None
+    ess = rough_ess(draws.select(varying) if varying else draws), reference.ess
+    return unusual_too_often(draws, reference.draws, reference.usual, ess, alarm * FOR_RARE_EVENTS)
+
+
+def _outside(draws: Draws, reference: Reference) -> tuple[str, list[Cause]] | None:
+    """Chains that were not yet, or are no longer, in the posterior."""
+    yardstick, even = reference.yardstick(draws.names), draws.equally_weighted()
+    if far := far_away(even, yardstick, reference.axes(draws.names)):
+        return far, []
+    if drift := runaway(even, yardstick):
+        return drift[1], []
+    if draws.is_plain and (opening := burn_in(draws, yardstick)):
+        return "Part of the run lies outside the posterior.", [opening]
     return None
 
 
@@ -121,36 +128,9 @@ def _mixed_enough(gap: Difference, summary: Summary) -> bool:
     return settled and abs(gap.size) > GROSS
 
 
-def _where(gaps: list[Difference], theirs: Summary, ours: Summary) -> str:
-    """Say it with the plainest of the clear differences: a mean before a spread, and so on."""
-    plainness = ["mean", "closed form", "variance", "spread", "quantile", "pair", "density"]
-    clearest = max(abs(gap.size) / gap.error for gap in gaps)
-    clear = [gap for gap in gaps if abs(gap.size) / gap.error > clearest / 2]
-    gap = min(clear, key=lambda gap: (plainness.index(gap.kind), -abs(gap.size) / gap.error))
-    how = f"is too {'high' if gap.size > 0 else 'low'}"
-    if gap.kind in ("mean", "closed form"):
-        how += f" by {number(abs(gap.size), 10 * gap.size)} posterior sd"
-    elif gap.kind in ("variance", "spread"):
-        name = gap.parameters[0]
-        how += f" (its sd is {theirs[name]['sd'] / ours[name]['sd']:.3g} times the reference's)"
-    others = dict.fromkeys(n for other in gaps for n in other.parameters if n not in gap.parameters)
-    also = f" The draws also differ in {listed(list(others), 5)}." if others else ""
-    return (
-        f"The {gap.label} {how}: {abs(gap.size) / gap.error:,.1f} times the Monte Carlo error, "
-        f"where chance explains {gap.limit / gap.error:.1f}.{also}"
-    )
-
-
-def _longer(draws: Draws, gaps: list[Difference], tolerance: float) -> str:
-    error = max((gap.error for gap in gaps if gap.kind not in JOINT), default=1.0)
-    # A bound is the gap that chance leaves plus a margin: about six errors in all.
-    needed = max(2.0, (6 * min(error, 1.0) / min(tolerance, 0.2)) ** 2) * np.mean(draws.lengths)
-    return f"About {float(f'{needed:.1e}'):,.0f} draws a chain should settle it."
-
-
 def _keep(gaps: list[Difference]) -> list[Difference]:
-    """Every mean, and the others that come nearest to their limits, in their own order."""
-    others = [i for i, gap in enumerate(gaps) if gap.kind != "mean"]
+    """In their own order, with only those of the minor kinds that come nearest to their limits."""
+    others = [i for i, gap in enumerate(gaps) if gap.kind not in ALWAYS_KEPT]
     dropped = set(
         sorted(others, key=lambda i: -abs(gaps[i].size) / gaps[i].limit)[DIFFERENCES_KEPT:]
     )

@@ -27,9 +27,10 @@ from bayes_epi.result import (
     worst_verdict,
 )
 
-FORMAT_VERSION = 1
+FORMAT_VERSION = 2  # it only adds keys to version 1, for which their defaults serve
 MANIFEST = "result.json"
 ANSWER_LISTS = ("answers", "forest")
+PER_DRAW = ("log_weights", "particles")
 
 # Gives the report's files by name. Called after the draws are written, so it can work meanwhile.
 type Documents = Callable[[], Mapping[str, str]]
@@ -100,7 +101,7 @@ def load(path: str | Path) -> Result:
     manifest = Path(path) / MANIFEST if Path(path).is_dir() else Path(path)
     try:
         record = json.loads(manifest.read_bytes())
-        if record.pop("format_version") != FORMAT_VERSION:
+        if record.pop("format_version") not in range(1, FORMAT_VERSION + 1):
             raise InputError(f"{manifest} comes from a newer bayes-epi. Upgrade to read it.")
         if "results" in record:
             folders = ", ".join(record["results"])
@@ -144,7 +145,7 @@ def _fit_record(fit: Fit) -> dict[str, Any]:
         **_shallow(fit, without={"name", "draws"}),
         "causes": list(map(asdict, fit.causes)),
         "differences": list(map(asdict, fit.differences)),
-        **_shallow(fit.draws, without={"names", "values"}),
+        **_shallow(fit.draws, without={"names", "values", *PER_DRAW}),
         "checksum": _checksum(fit.draws.values),
     }
 
@@ -158,6 +159,9 @@ def _tree(draws: Draws, predictive: Predictive | None) -> xr.DataTree:
     if len(set(draws.lengths)) > 1:
         # ArviZ needs equal chains, so `posterior` holds them re-cut, and this holds every draw.
         tree["unequal_chains"] = xr.Dataset({"values": (("parameter", "row"), draws.values)})
+    if not draws.is_plain:
+        given = {name: getattr(draws, name) for name in PER_DRAW}
+        tree["rows"] = xr.Dataset({n: ("row", v) for n, v in given.items() if v is not None})
     if predictive is not None:
         labels = {"label": predictive.label, "position_label": predictive.position_label}
         observed = xr.Dataset({"y": ("observation", predictive.observed)}, attrs=labels)
@@ -190,13 +194,17 @@ def _fit(name: str, entry: dict[str, Any], tree: xr.DataTree, file: Path) -> Fit
         values = stored.select(list(entry["parameters"])).values
     if _checksum(values) != entry["checksum"]:
         raise InputError(f"{file} does not hold the draws that {MANIFEST} describes. Run again.")
+    per_draw: Any = tree["rows"].data_vars if "rows" in tree.children else {}
     draws = Draws(
-        *(tuple(entry["parameters"]), values, tuple(entry["lengths"])),
+        tuple(entry["parameters"]),
+        values,
+        tuple(entry["lengths"]),
         **{
             key: entry[key]
             for key in ("acceptance", "seconds", "divergences", "tuning", "ensemble")
         },
         notes=tuple(entry["notes"]),
+        **{name: array.to_numpy() for name, array in per_draw.items()},
     )
     return Fit(
         *(name, entry["verdict"], entry["reason"], _with_nan(entry)["resolution"]),
@@ -204,6 +212,7 @@ def _fit(name: str, entry: dict[str, Any], tree: xr.DataTree, file: Path) -> Fit
         draws,
         [Difference(**_with_nan(difference)) for difference in entry["differences"]],
         [Cause(**cause) for cause in entry["causes"]],
+        entry.get("missing", []),
     )
 
 

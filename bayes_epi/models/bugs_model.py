@@ -11,7 +11,7 @@ import numpy as np
 from bayes_epi import bugs
 from bayes_epi.draws import Draws, split_name, variables
 from bayes_epi.errors import InputError
-from bayes_epi.io.bugs_data import read_data, read_text
+from bayes_epi.io.bugs_data import read_data, read_inits, read_text
 from bayes_epi.problem import MOST_DERIVED, MOST_PARAMETERS, Problem, Quantity
 from bayes_epi.result import Description
 from bayes_epi.samplers import jags
@@ -45,8 +45,12 @@ class BugsModel(Problem):
             raise InputError(
                 f"{path} has no node {unknown[0]!r} to monitor. It has {', '.join(self.nodes)}."
             )
-        unobserved = tuple(name for name in self.nodes if name not in values)
-        starts = read_data(inits, text)[0]
+        unobserved = tuple(
+            name
+            for name, stochastic in self.nodes.items()
+            if name not in values or (stochastic and np.isnan(values[name]).any())
+        )
+        starts = {} if inits is None else read_inits(inits, text)
         self.program = bugs.Program(text, values, chosen or unobserved, starts, str(path))
 
         # A few draws bring out any error, and show how large each node is.

@@ -15,7 +15,7 @@ from bayes_epi.io.tables import read_table
 from bayes_epi.io.values import numbers_or_years
 from bayes_epi.models.counts import FREQUENCY, one_row_a_record
 from bayes_epi.priors import Prior, PriorChoice
-from bayes_epi.problem import At, Problem
+from bayes_epi.problem import MOST_ROWS_TOLD_APART, At, Problem
 from bayes_epi.result import Answer, Description
 from bayes_epi.table import Role, Table, by_role
 from bayes_epi.target import Target
@@ -142,6 +142,26 @@ class DataModel(Problem):
             terms = self.log_priors(draws)
             terms[""] = total - sum(terms.values())
         return {key: np.where(np.isfinite(total), term, -np.inf) for key, term in terms.items()}
+
+    def row_log_likelihoods(self, at: Mapping[str, np.ndarray]) -> np.ndarray | None:
+        """Shaped (draw, row), from a column of draws of each parameter. None where a row is more
+        than one term of the likelihood.
+        """
+        return None
+
+    def log_rows(self, draws: Draws) -> tuple[list[str], np.ndarray]:
+        if len(self.table) <= MOST_ROWS_TOLD_APART and set(self.free_names) <= set(draws.names):
+            at = dict(zip(draws.names, draws.values[:, :, None], strict=True))
+            with np.errstate(all="ignore"):
+                terms = self.row_log_likelihoods(at)
+            if terms is not None:
+                rows = enumerate(self.table.rows, 1)
+                labels = [
+                    f"row {r}" if r == n else f"observation {n} (row {r} of the file)"
+                    for n, r in rows
+                ]
+                return labels, terms.T
+        return super().log_rows(draws)
 
     def prior_draws(self, name: str) -> np.ndarray | None:
         draw = getattr(self._prior_on(name), "draw", None)

@@ -9,6 +9,7 @@ from collections.abc import Mapping
 from typing import TYPE_CHECKING, Any
 
 import numpy as np
+from scipy import stats
 
 from bayes_epi.draws import Draws
 from bayes_epi.errors import InputError
@@ -137,6 +138,9 @@ class GammaModel(DataModel):
     def natural_target(self) -> Target:
         start = {"shape": self.rough_shape, "scale": self.rough_scale}
         return Target(log_density, start, {"shape": (0, None), "scale": (0, None)}, self._data())
+
+    def row_log_likelihoods(self, at: Mapping[str, np.ndarray]) -> np.ndarray:
+        return stats.gamma.logpdf(self.y, at["shape"], scale=at["scale"])
 
     def written_out(self) -> tuple[list[str], dict[str, str]]:
         y = self.table.headers["y"]

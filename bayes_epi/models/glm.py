@@ -5,7 +5,7 @@ from dataclasses import dataclass
 
 import numpy as np
 import pandas as pd
-from scipy import linalg, optimize
+from scipy import linalg, optimize, stats
 from scipy.special import expit
 
 from bayes_epi.models.counts import softplus
@@ -87,6 +87,19 @@ def moments(
         return size * expit(eta), size * expit(eta) * expit(-eta)
     mean = size * np.exp(np.minimum(eta, 600))
     return mean, mean * (1 + (family == NEGATIVE_BINOMIAL) * extra * mean)
+
+
+def log_likelihoods(
+    family: int, rows: Rows, eta: np.ndarray, extra: np.ndarray | float
+) -> np.ndarray:
+    mean, variance = moments(family, eta, rows.size, extra)
+    if family == NORMAL:
+        return stats.norm.logpdf(rows.y, mean, extra)
+    if family == BINOMIAL:
+        return stats.binom.logpmf(rows.y, rows.size, expit(eta))
+    if family == POISSON:
+        return stats.poisson.logpmf(rows.y, mean)
+    return stats.nbinom.logpmf(rows.y, 1 / extra, mean / variance)
 
 
 def mode(

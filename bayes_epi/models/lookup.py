@@ -54,7 +54,7 @@ def define(
         raise InputError(f"No example or model is called {str(model)!r}. {hint}")
     if data is not None or columns or prior or given:
         raise InputError("Your own model brings its data and priors; leave those options out.")
-    return model if isinstance(model, Problem) else _user_model(model)
+    return model.current() if isinstance(model, Problem) else _user_model(model)
 
 
 def _model_class(name: str, options: Mapping[str, str]) -> type[DataModel]:

@@ -9,6 +9,7 @@ from dataclasses import replace
 from typing import TYPE_CHECKING
 
 import numpy as np
+from scipy import stats
 from scipy.special import softmax
 
 from bayes_epi.draws import Draws
@@ -176,6 +177,9 @@ class Mixture(DataModel):
     def names(self) -> tuple[str, ...]:
         return (*NAMES, "weight[1]")
 
+    def deterministics(self, draws: Draws) -> dict[str, np.ndarray]:
+        return {"weight[1]": 1 - draws.flat("weight[0]")}
+
     def natural_target(self) -> Target:
         on_mu, on_sigma2, on_weight = (self.priors[name] for name in self.prior_families)
         numbers = on_mu.mean, on_mu.sd, on_sigma2.shape, on_sigma2.scale, on_weight.a
@@ -196,6 +200,14 @@ class Mixture(DataModel):
             "sigma": (self.priors["sigma2"].log_density(sigma**2) + np.log(sigma)).sum(axis=0),
             "weight": self.priors["weight"].log_density(draws.flat("weight[0]")),
         }
+
+    def row_log_likelihoods(self, at: Mapping[str, np.ndarray]) -> np.ndarray:
+        shares = at["weight[0]"], 1 - at["weight[0]"]
+        parts = [
+            np.log(share) + stats.norm.logpdf(self.y, at[f"mu[{k}]"], at[f"sigma[{k}]"])
+            for k, share in enumerate(shares)
+        ]
+        return np.logaddexp(*parts)
 
     def written_out(self) -> tuple[list[str], dict[str, str]]:
         y = self.table.headers["y"]

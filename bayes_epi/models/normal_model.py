@@ -207,6 +207,9 @@ class NormalModel(DataModel):
             draw=two_step_draw if drawable else None,
         )
 
+    def row_log_likelihoods(self, at: Mapping[str, np.ndarray]) -> np.ndarray:
+        return stats.norm.logpdf(self.y, at["mu"], np.sqrt(at["sigma2"]))
+
     def closed_forms(self) -> dict[str, Any]:
         data = self._data()
         if data[PRECISION]:

@@ -99,6 +99,9 @@ class PoissonRate(DataModel):
             draw=draw_rate,
         )
 
+    def row_log_likelihoods(self, at: Mapping[str, np.ndarray]) -> np.ndarray:
+        return stats.poisson.logpmf(self.counts, at["mu"] * self.exposure)
+
     def closed_forms(self) -> dict[str, Any]:
         shape, rate = self._posterior()
         return {"mu": stats.gamma(shape, scale=1 / rate)}
@@ -123,7 +126,9 @@ class PoissonRate(DataModel):
         sizes = numbers_at(at, {"exposure": header})["exposure"]
         means = [size * draws.flat("mu") for size in sizes]
         return [
-            Quantity(f"count in {header} {size:.10g}", poisson_draws(mean, rng), "count")
+            Quantity(
+                f"count in {header} {size:.10g}", poisson_draws(mean, rng), "count", simulated=True
+            )
             for size, mean in zip(sizes, means, strict=True)
         ]
 

@@ -9,6 +9,7 @@ from collections.abc import Mapping
 from typing import TYPE_CHECKING, Any
 
 import numpy as np
+from scipy import stats
 
 from bayes_epi.draws import Draws
 from bayes_epi.errors import InputError
@@ -160,6 +161,10 @@ class PoissonTrend(DataModel):
         start = {"alpha": first, "beta": (last - first) / self.span}
         return Target(log_density, start, {"alpha": (0, None)}, self._data())
 
+    def row_log_likelihoods(self, at: Mapping[str, np.ndarray]) -> np.ndarray:
+        rates = at["alpha"] + at["beta"] * self.t
+        return stats.poisson.logpmf(self.counts, rates * self.exposure)
+
     def written_out(self) -> tuple[list[str], dict[str, str]]:
         headers = self.table.headers
         rate = "alpha + beta × t"
@@ -208,7 +213,12 @@ class PoissonTrend(DataModel):
                     "exposure" in given
                 )
                 found.append(
-                    Quantity(f"count at {where}", poisson_draws(rate * size, rng), "count")
+                    Quantity(
+                        f"count at {where}",
+                        poisson_draws(rate * size, rng),
+                        "count",
+                        simulated=True,
+                    )
                 )
         return found
 

@@ -236,6 +236,10 @@ class Regression(DataModel):
         values[CENTRE] = values[self.terms[0]] + self.centre @ draws.select(self.terms).values
         return {name: prior.log_density(values[name]) for name, prior in self.priors.items()}
 
+    def row_log_likelihoods(self, at: Mapping[str, np.ndarray]) -> np.ndarray:
+        eta = np.hstack([at[term] for term in self.terms]) @ self.design.matrix.T
+        return glm.log_likelihoods(self.family, self.rows, eta, at.get(self.extra or "", 0.0))
+
     def written_out(self) -> tuple[list[str], dict[str, str]]:
         response, size = self.formula.response, self.table.headers.get(SIZE)
         mean = f"exp(eta) × {size}" if size else "exp(eta)"
@@ -315,7 +319,7 @@ class Regression(DataModel):
                 sized = f", {header} {size:g}" if sizes else ""
                 label = f"new {self.formula.response} at {where}{sized}"
                 new = self._simulate(eta, np.array(size), extra, rng)
-                found.append(Quantity(label, new, "count" if role else "estimate"))
+                found.append(Quantity(label, new, "count" if role else "estimate", simulated=True))
         return found
 
     def _simulate(

@@ -1,6 +1,7 @@
 """A user's own PyMC model."""
 
 from itertools import product
+from typing import Any
 
 import numpy as np
 import pymc as pm
@@ -29,10 +30,8 @@ class UserModel(Problem):
     def describe(self) -> Description:
         model = self.model
         likelihood = [str_for_dist(rv) for rv in model.observed_RVs]
-        likelihood += [
-            str_for_potential_or_deterministic(v, dist_name="Potential") for v in model.potentials
-        ]
-        likelihood += [str_for_potential_or_deterministic(v) for v in model.deterministics]
+        likelihood += [_written(variable, "Potential") for variable in model.potentials]
+        likelihood += [_written(variable, "Deterministic") for variable in model.deterministics]
         return Description(self.title, likelihood, [str_for_dist(rv) for rv in model.free_RVs])
 
     def fingerprint(self) -> str | None:
@@ -57,8 +56,28 @@ class UserModel(Problem):
                 found.update(zip(labelled, numbered, strict=False))
         return found
 
+    def dims(self) -> dict[str, tuple[str, ...]]:
+        named = self.model.named_vars_to_dims.items()
+        return {name: tuple(dims) for name, dims in named if all(dims)}
+
+    def current(self) -> "UserModel":
+        return user_model(self.model, self.name, self.title)
+
+    def deterministics(self, draws: Draws) -> dict[str, np.ndarray]:
+        if self.names == self.free_names or (positions := self.compiled.positions(draws)) is None:
+            return {}
+        rows = zip(self.names, self.compiled.expand(positions), strict=True)
+        return {name: row for name, row in rows if name not in self.free_names}
+
+    def log_rows(self, draws: Draws) -> tuple[list[str], np.ndarray]:
+        labels = self.compiled.row_names
+        positions = self.compiled.positions(draws) if len(labels) > 1 else None
+        if positions is None:
+            return super().log_rows(draws)
+        return [f"the observation {label}" for label in labels], self.compiled.log_rows(positions)
+
     def target(self) -> Target:
-        compiled = self.compiled
+        compiled = self.current().compiled
         return Target(
             compiled.log_height,
             start={f"coordinate {j}": value for j, value in enumerate(compiled.start)},
@@ -83,6 +102,12 @@ class UserModel(Problem):
 
     def prior_draws(self, name: str) -> np.ndarray | None:
         return self.compiled.prior_draws(name)
+
+
+def _written(variable: Any, kind: str) -> str:
+    if variable.owner is None:  # PyMC cannot print a constant
+        return f"{variable.name} ~ {kind}(a constant)"
+    return str_for_potential_or_deterministic(variable, dist_name=kind)
 
 
 def user_model(model: pm.Model, name: str, title: str) -> UserModel:

@@ -20,6 +20,8 @@ def as_text(result: Result) -> str:
             whose = f" in {fit.name}" if len(result.compared) > 1 else ""
             title = f"{cause.confidence.capitalize()} cause{whose}: {cause.id}."
             lines += ["", *_wrap(f"{title} {cause.message}"), *_wrap(f"Fix: {cause.fix}")]
+            if cause.check:
+                lines += ["", *cause.check.splitlines()]
     if result.headline:
         lines += ["", *_wrap(result.headline)]
     for caveat in result.caveats:

@@ -67,16 +67,16 @@ class Nuts:
         self._callback = height_and_gradient
 
     def sample(
-        self, tuning: Tuning, draws: int, chains: int, seed: int, starts: np.ndarray | None = None
+        self, tuning: Tuning, draws: int, chains: int, seed: int, start: np.ndarray | None = None
     ) -> tuple[Draws, float]:
-        """The draws, and the gradients that one took. `starts` holds positions, one a column."""
+        """The draws, and the gradients that one took. `start` is a position for all chains."""
         options: dict[str, Any] = {}
         if tuning.learn_correlations:
             options = {"adaptation": "low_rank", "mass_matrix_eigval_cutoff": 2.0}
         began = time.process_time()
         # Left to block, nutpie would swallow Ctrl-C and return a partial trace.
         running = nutpie.sample(
-            self._for_nutpie(starts),
+            self._for_nutpie(start),
             draws=draws,
             tune=tuning.warm_up,
             chains=chains,
@@ -111,14 +111,15 @@ class Nuts:
             divergences=int(stats["diverging"].sum()),
         ), float(stats["n_steps"].mean())
 
-    def _for_nutpie(self, starts: np.ndarray | None) -> CompiledPyMCModel:
+    def _for_nutpie(self, start: np.ndarray | None) -> CompiledPyMCModel:
         size = self.scale.size
 
         def initial_point(seed: int) -> np.ndarray:
-            rng = np.random.default_rng(seed)
-            if starts is None:
-                return rng.uniform(-2, 2, size)
-            return (rng.choice(starts, axis=1) - self.model.start) / self.scale
+            jitter = np.random.default_rng(seed).uniform(-2, 2, size)
+            if start is None:
+                return jitter
+            # nutpie refuses a start at which any slope is exactly 0.
+            return (start - self.model.start) / self.scale + 1e-6 * jitter
 
         return CompiledPyMCModel(
             dims={},

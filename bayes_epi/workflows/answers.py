@@ -15,6 +15,7 @@ from bayes_epi.problem import Problem, Quantity
 from bayes_epi.result import Answer
 
 MOST_PREDICTIONS = 100
+TRIAL_DRAWS = 2_000
 
 
 @dataclass(frozen=True)
@@ -48,6 +49,43 @@ class Questions:
                 f"Ask for 1 to {MOST_PREDICTIONS} predictions, counting every combination."
             )
         return found + (problem.predictions(draws, at, rng) if at else [])
+
+    def worked_out(self, problem: Problem, reference: Draws, draws: Draws) -> dict[str, np.ndarray]:
+        """The model's deterministics and these questions, as far as `draws` determine them and do
+        not hold them.
+        """
+        held = set(draws.names)
+        if held >= set(problem.names) and not (problem.derived or self.derive or self.predict):
+            return {}
+        found = self._from_completed(problem, reference, draws, seed=0)
+        if not found or held | found.keys() >= set(problem.names):
+            return found
+        # A quantity that needs a missing parameter changes when that is filled in another way.
+        some = reference.thinned(TRIAL_DRAWS).select(draws.names)
+        first, second = (self._from_completed(problem, reference, some, seed) for seed in (1, 2))
+        return {
+            label: values
+            for label, values in found.items()
+            if np.allclose(first[label], second[label], rtol=1e-9, atol=0, equal_nan=True)
+        }
+
+    def _from_completed(
+        self, problem: Problem, reference: Draws, draws: Draws, seed: int
+    ) -> dict[str, np.ndarray]:
+        """With anything that is missing borrowed from the reference."""
+        borrowed = np.random.default_rng(seed).integers(reference.size, size=draws.size)
+
+        def completed(names: tuple[str, ...], known: Mapping[str, np.ndarray]) -> Draws:
+            rows = [known[n] if n in known else reference.flat(n)[borrowed] for n in names]
+            return Draws(names, np.array(rows), draws.lengths)
+
+        held = dict(zip(draws.names, draws.values, strict=True))
+        with np.errstate(all="ignore"):
+            deterministics = problem.deterministics(completed(problem.free_names, held))
+            whole = completed(problem.names, deterministics | held)
+            asked = self.quantities(problem, whole, np.random.default_rng(0))
+        found = {name: row for name, row in deterministics.items() if name not in held}
+        return found | {each.label: each.values for each in asked if not each.simulated}
 
 
 def answer(quantity: Quantity, draws: Draws) -> Answer:

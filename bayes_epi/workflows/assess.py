@@ -1,70 +1,73 @@
-"""Judge one set of draws, make sure of the reference before convicting, and name the cause."""
+"""Judge a set of draws, make sure of the reference before convicting, and name the cause."""
 
 import logging
-from dataclasses import replace
+from dataclasses import dataclass, field, replace
+from functools import partial
 
 import numpy as np
 
 from bayes_epi.comparison.causes import with_causes
+from bayes_epi.comparison.causes.direct_check import Author
+from bayes_epi.comparison.defects import not_finite
 from bayes_epi.comparison.reference import Reference
-from bayes_epi.comparison.verdict import judge
-from bayes_epi.draws import Draws
+from bayes_epi.comparison.verdict import NOT_SAMPLES, judge
+from bayes_epi.draws import Draws, variables
 from bayes_epi.problem import Problem
 from bayes_epi.result import Fit
-from bayes_epi.workflows.reference import engine_for
+from bayes_epi.workflows.answers import Questions
+from bayes_epi.workflows.modes import missed_mode
 from bayes_epi.workflows.settings import Settings
 
 log = logging.getLogger(__name__)
 
-STRAY_SHARE = 0.005
+ANOTHER_MODE = (
+    "The reference cannot be trusted: the posterior has another mode, which these draws reach and "
+    "{engine} cannot cross to. Constrain the model to one mode, for example by ordering its "
+    "components."
+)
 
 
-def assess(
-    name: str,
-    draws: Draws,
-    problem: Problem,
-    reference: Reference,
-    settings: Settings,
-    alarm: float,
-) -> Fit:
-    fit = judge(name, draws, reference, settings.tolerance, alarm)
-    if fit.verdict != "disagree" or fit.causes or not fit.differences:
-        return fit
-    log.info("%s: looking for the cause", name)
-    if _missed_a_mode(draws, problem, reference, settings.seed):
-        doubt = (
-            "the posterior has another mode, which these draws reach and NUTS cannot cross to; "
-            "constrain the model to one mode, for example with an ordered transform"
+@dataclass(frozen=True)
+class Assessor:
+    problem: Problem
+    reference: Reference
+    settings: Settings
+    questions: Questions
+    author: Author = field(default_factory=Author)
+
+    def assess(self, name: str, draws: Draws, alarm: float) -> Fit:
+        problem, reference = self.problem, self.reference
+        derive = partial(self.questions.worked_out, problem, reference.draws)
+        fit = judge(name, draws, reference, self.settings.tolerance, alarm, derive)
+        fit = replace(fit, missing=self._missing(draws))
+        if fit.verdict != "disagree":
+            return fit
+        log.info("%s: looking for the cause", name)
+        rests_on_reference = fit.reason != NOT_SAMPLES and not not_finite(fit.draws)
+        if rests_on_reference and missed_mode(fit.draws, problem, reference, self.settings.seed):
+            reason = ANOTHER_MODE.format(engine=reference.name.upper())
+            return replace(fit, verdict="inconclusive", reason=reason, resolution=np.nan, causes=[])
+        if fit.causes and fit.causes[0].id == "burn-in-kept":
+            return self._after_burn_in(fit, alarm)
+        return with_causes(fit, reference, problem, self.author)
+
+    def _after_burn_in(self, fit: Fit, alarm: float) -> Fit:
+        """The opening is the whole mistake only if the rest is right without it."""
+        later = fit.draws.sliced(min(fit.draws.lengths) // 2)
+        rest = judge(fit.name, later, self.reference, self.settings.tolerance, alarm)
+        if rest.verdict != "disagree":
+            return fit
+        rest = with_causes(rest, self.reference, self.problem, self.author)
+        return replace(
+            fit,
+            reason=f"{fit.reason} The later half is wrong too. {rest.reason}",
+            causes=[*rest.causes, replace(fit.causes[0], confidence="possible")],
         )
-        doubted = replace(reference, doubt=doubt)
-        return judge(name, draws, doubted, settings.tolerance, alarm, fit.parameters)
-    return with_causes(fit, reference, problem)
 
-
-def _missed_a_mode(draws: Draws, problem: Problem, reference: Reference, seed: int) -> bool:
-    """Start NUTS where the draws go and the reference does not, and see if it stays there."""
-    known = reference.draws.select(draws.names).values
-    low, high = known.min(axis=1)[:, None], known.max(axis=1)[:, None]
-
-    def astray(some: Draws) -> np.ndarray:
-        values = some.select(draws.names).values
-        return ((values < low) | (values > high)).any(axis=0)
-
-    some = draws.thinned(20_000)
-    strays = astray(some)
-    if strays.mean() < STRAY_SHARE or reference.name != "nuts":
-        return False
-    from bayes_epi.samplers.nuts import Tuning
-
-    chosen = Draws(some.names, some.values[:, strays], (int(strays.sum()),)).thinned(200)
-    heights, usual = (problem.log_density(d) for d in (chosen, reference.draws.thinned(200)))
-    # NUTS is not asked to climb back from where the density is absurdly low.
-    if heights is None or usual is None or not (plausible := heights > usual.min() - 20).any():
-        return False
-    starts = problem.compiled.positions(chosen)
-    if starts is None or not (plausible := plausible & np.isfinite(starts).all(axis=0)).any():
-        return False
-    again, _ = engine_for(problem).sample(
-        Tuning(300, 0.9, False), 200, 4, seed, starts[:, plausible]
-    )
-    return bool(again.by_chain(astray(again)).mean(axis=1).max() > 0.5)
+    def _missing(self, draws: Draws) -> list[str]:
+        """The free parameters that the draws lack, with a whole variable under its one name."""
+        free, held, missing = self.problem.free_names, set(draws.names), []
+        for variable, rows in variables(free).items():
+            absent = [free[row] for row in rows if free[row] not in held]
+            missing += [variable] if len(absent) == len(rows) > 1 else absent
+        return missing

@@ -8,19 +8,21 @@ from typing import Any
 
 from threadpoolctl import threadpool_limits
 
-from bayes_epi.catalogue import DEFAULT_CHAINS, DEFAULT_SEED, DEFAULT_TOLERANCE, MODELS
+from bayes_epi.catalogue import DEFAULT_CHAINS, DEFAULT_SEED, DEFAULT_TOLERANCE, METHODS, MODELS
+from bayes_epi.comparison.causes.direct_check import Author
 from bayes_epi.comparison.diagnostics import rough_ess
 from bayes_epi.comparison.verdict import FALSE_ALARM
+from bayes_epi.errors import InputError
 from bayes_epi.io.draws_in import Supplied, match, read_draws
 from bayes_epi.models.bugs_model import BugsModel, is_bugs_file
 from bayes_epi.models.lookup import define
 from bayes_epi.models.user_code import load_function, names_a_function
 from bayes_epi.priors import PriorChoice
 from bayes_epi.result import Result
-from bayes_epi.workflows import fitting
 from bayes_epi.workflows.answers import Questions
-from bayes_epi.workflows.assess import assess
+from bayes_epi.workflows.assess import Assessor
 from bayes_epi.workflows.conclude import conclude
+from bayes_epi.workflows.engines import engine_for
 from bayes_epi.workflows.reference import reference_for
 from bayes_epi.workflows.settings import Settings
 
@@ -45,6 +47,9 @@ def check(
     mapping: Mapping[str, str] | None = None,
     names: Sequence[str] | None = None,
     only: Sequence[str] | None = None,
+    weights: str | None = None,
+    log_weights: str | None = None,
+    method: str | None = None,
     warmup: int = 0,
     thin: int = 1,
     length: int | None = None,
@@ -61,6 +66,8 @@ def check(
     mapping   model parameters as expressions of the draws' columns: {"sigma2": "1/tau"}
     names     names for columns that have none
     only      the parameters to compare, if not all that match
+    weights   the column that holds each draw's weight; `log_weights`, its logarithm
+    method    what kind of sampler it is, so that only mistakes which it can make are offered
     warmup    draws to drop from the start of each chain
     thin      keep every so many
     length    the draws per chain to ask of a function; `chains` is how often it is run
@@ -69,6 +76,8 @@ def check(
     """
     theirs = Settings(length, chains, seed, tolerance, cache)
     settings = Settings(None, DEFAULT_CHAINS, seed, tolerance, cache)
+    if method is not None and (method := str(method).lower()) not in METHODS:
+        raise InputError(f"No method is called {method!r}. Choose from {', '.join(METHODS)}.")
     original = None
     if is_bugs_file(draws):
         bugs_options = {name: options.pop(name, None) for name in ("monitor", "inits")}
@@ -80,7 +89,7 @@ def check(
     questions = Questions(derive or {}, predict or {})
     questions.require_answerable(problem)
     if original:
-        sampled = fitting.sample("jags", original, original.bugs(), theirs)
+        sampled = engine_for(original).sample(theirs, 0)
         supplied = Supplied(sampled, str(draws), base=0)
     else:
         if isinstance(draws, str | Path) and names_a_function(str(draws)):
@@ -90,22 +99,46 @@ def check(
             draws, warmup=warmup, thin=thin, chains=chains, seed=seed, length=length
         )
     matched = match(
-        *(supplied, problem.names, problem.free_names),
+        supplied,
+        problem.names,
+        problem.free_names,
         mapping=mapping,
         names=names,
         only=only,
         labels=problem.labels(),
+        dims=problem.dims(),
+        weights=weights,
+        log_weights=log_weights,
     )
     del supplied
     with threadpool_limits(1):
         # Two sizes only, so that one reference serves many checks.
-        usual = 2 * settings.ess_range()[1]
-        ess = usual if rough_ess(matched) < 0.55 * usual else 4 * usual
+        ess = settings.reference_ess(len(problem.free_names))
+        if rough_ess(matched) > 1.1 * settings.ess_range()[1]:
+            ess = settings.reference_ess(len(problem.free_names), large=True)
         reference, cached = reference_for(problem, settings, ess)
         log.info("comparing")
-        fit = assess("draws", matched, problem, reference, settings, FALSE_ALARM)
+        code = _model_code(model, data, {"columns": columns, "prior": prior, **options})
+        author = Author(method, code, density_known=problem.engine != "jags")
+        assessor = Assessor(problem, reference, settings, questions, author)
+        fit = assessor.assess("draws", matched, FALSE_ALARM)
         result = conclude(problem, settings, questions, reference, cached, [fit])
     if original and result.verdict in PORT:
         reason = PORT[result.verdict].format(name=original.path.name, reason=result.reason)
         return replace(result, reason=reason)
     return result
+
+
+def _model_code(model: Any, data: Any, options: Mapping[str, Any]) -> str:
+    """The arguments that name this model in Python. An object goes by the argument's name."""
+
+    def written(name: str, value: Any) -> str:
+        if isinstance(value, str | Path):
+            return repr(str(value))
+        items = [*value, *value.values()] if isinstance(value, dict) else value
+        only_text = isinstance(items, list) and all(isinstance(item, str) for item in items)
+        return repr(value) if only_text and name != "data" else name
+
+    named = {"data": data} if data is not None else {}
+    named |= {name: value for name, value in options.items() if value is not None and value != {}}
+    return ", ".join([written("model", model), *(f"{n}={written(n, v)}" for n, v in named.items())])

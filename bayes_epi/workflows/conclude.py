@@ -7,6 +7,7 @@ from typing import Any
 import numpy as np
 
 from bayes_epi.comparison import criticism
+from bayes_epi.comparison.axes import MOST_PARAMETERS
 from bayes_epi.comparison.reference import Reference
 from bayes_epi.draws import Draws
 from bayes_epi.io.cache import versions
@@ -102,17 +103,30 @@ def _reason(fits: list[Fit], reference: Reference) -> str:
     names = listed([fit.name for fit in deciding])
     plural = len(deciding) > 1 or names == "draws"
     subject = "The draws" if names == "draws" else f"The {names} sampler{'s' * plural}"
+    missing = listed(fits[0].missing)
     if verdict == "agree":
         resolution = max(fit.resolution for fit in fits)
+        scope = f" on what was compared, but {missing} went unchecked" if missing else ""
         return (
-            f"{subject} agree{'s' * (not plural)} with {engine}. An error of more than "
-            f"{resolution:.2g} posterior sd in any mean is ruled out."
+            f"{subject} agree{'s' * (not plural)} with {engine}{scope}. An error of more than "
+            f"{resolution:.2g} posterior sd in any mean is ruled out.{_combinations(fits)}"
         )
-    if verdict == "inconclusive" and reference.flaw:
+    if verdict == "inconclusive" and deciding[0].reason.startswith("The reference cannot"):
         return deciding[0].reason
     detail = (
         deciding[0].reason if len(deciding) == 1 else f"{deciding[0].name}: {deciding[0].reason}"
     )
+    lacking = f" Not compared: {missing}." if missing else ""
     if verdict == "disagree":
-        return f"{subject} disagree{'s' * (not plural)} with {engine}. {detail}"
-    return f"{subject} could be neither confirmed nor faulted. {detail}"
+        return f"{subject} disagree{'s' * (not plural)} with {engine}. {detail}{lacking}"
+    return f"{subject} could be neither confirmed nor faulted. {detail}{lacking}"
+
+
+def _combinations(fits: list[Fit]) -> str:
+    bounds = [gap.bound for fit in fits for gap in fit.differences if gap.kind == "combination"]
+    if not bounds:
+        return ""
+    scope = ""
+    if (count := sum(gap.kind == "mean" for gap in fits[0].differences)) > MOST_PARAMETERS:
+        scope = f" of the {MOST_PARAMETERS} most correlated of the {count:,} parameters"
+    return f" So is one of {max(bounds):.2g} in any linear combination{scope}."

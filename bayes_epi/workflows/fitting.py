@@ -9,7 +9,6 @@ from bayes_epi.bugs import Program
 from bayes_epi.catalogue import SAMPLERS
 from bayes_epi.comparison.diagnostics import rough_ess
 from bayes_epi.draws import Draws
-from bayes_epi.problem import Problem
 from bayes_epi.target import Target
 from bayes_epi.workflows.settings import BUDGET, EXPENSIVE, MOST_VALUES, Settings
 
@@ -21,24 +20,25 @@ PILOT_ESS = 400
 type Subject = Target | Program  # JAGS takes a program, and the other samplers a target
 
 
-def estimated_cost(sampler: str, problem: Problem, subject: Subject, ess: float) -> float:
+def estimated_cost(sampler: str, subject: Subject, density_cost: float, ess: float) -> float:
     """Nanoseconds to reach `ess`, by the catalogue's rules of thumb."""
-    steps, step_cost = _effort(sampler, problem, subject)
+    steps, step_cost = _effort(sampler, subject, density_cost)
     first, growth = SAMPLERS[sampler].densities_to_start
     size = len(subject.names) if isinstance(subject, Target) else 0
     start = first * growth**size if size <= 3 else 0  # a larger grid is refused, which is quick
-    return ess * steps * step_cost + start * problem.cost
+    return ess * steps * step_cost + start * density_cost
 
 
 def sample(
     sampler: str,
-    problem: Problem,
     subject: Subject,
+    quantities: int,
+    density_cost: float,
     settings: Settings,
     ess: float = 0,
     **options: Any,
 ) -> Draws:
-    """Aim at `ess`, or by default at an ample one."""
+    """Aim at `ess`, or by default at an ample one. Each draw holds so many `quantities`."""
     log.info("sampling: %s", sampler)
     module = import_module(f"bayes_epi.samplers.{sampler}")
     chains = settings.chains
@@ -51,16 +51,16 @@ def sample(
         return draws.noting(f"One step in {thin:,} is kept.") if thin > 1 else draws
 
     if settings.draws:
-        settings.require_room(len(problem.names))
+        settings.require_room(quantities)
         return run(settings.draws)
 
     # Lengths follow the ESS alone, never the difference from the reference, so trying again
     # cannot tilt the verdict.
     adequate, ample = settings.ess_range()
     ample = ess or ample
-    steps_per_effective, step_cost = _effort(sampler, problem, subject)
+    steps_per_effective, step_cost = _effort(sampler, subject, density_cost)
     most_values = MOST_VALUES / (4 if isinstance(subject, Program) else 1)  # JAGS writes text
-    most_kept = min(max(MOST_DRAWS, 2 * ample), most_values / len(problem.names))
+    most_kept = min(max(MOST_DRAWS, 2 * ample), most_values / quantities)
     affordable, steps = BUDGET / step_cost, 0.0
     at_a_stretch = 3 * max(affordable, adequate * steps_per_effective)
     if step_cost > EXPENSIVE and SAMPLERS[sampler].densities_per_step[0]:
@@ -78,7 +78,7 @@ def sample(
     return draws
 
 
-def _effort(sampler: str, problem: Problem, subject: Subject) -> tuple[float, float]:
+def _effort(sampler: str, subject: Subject, density_cost: float) -> tuple[float, float]:
     """Steps for one effective draw, and nanoseconds for one step."""
     entry = SAMPLERS[sampler]
     (a, b), (c, d) = entry.steps_per_effective_draw, entry.densities_per_step
@@ -86,6 +86,5 @@ def _effort(sampler: str, problem: Problem, subject: Subject) -> tuple[float, fl
         return a, subject.cost
     size = len(subject.names)
     # A parameter with a standard conditional costs no density of its own.
-    return a + b * size, 50.0 + 20.0 * size + (
-        c + d * len(subject.without_conditional)
-    ) * problem.cost
+    densities = c + d * len(subject.without_conditional)
+    return a + b * size, 50.0 + 20.0 * size + densities * density_cost

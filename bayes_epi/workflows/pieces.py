@@ -114,7 +114,9 @@ def _prepare(
     problem = define(model, **options)
     if problem.engine == "jags" and needs_density:
         raise InputError("JAGS does not reveal a model's density. Check against a PyMC model.")
-    return problem, reference_for(problem, settings, 2 * settings.ess_range()[1])[0]
+    return problem, reference_for(
+        problem, settings, settings.reference_ess(len(problem.free_names))
+    )[0]
 
 
 def _points(draws: Draws) -> list[Point]:

@@ -2,31 +2,34 @@
 
 import logging
 from collections.abc import Mapping, Sequence
+from functools import partial
 from typing import Any
 
 from threadpoolctl import threadpool_limits
 
 from bayes_epi.catalogue import DEFAULT_CHAINS, DEFAULT_SEED, DEFAULT_TOLERANCE, REFERENCE, SAMPLERS
-from bayes_epi.comparison.diagnostics import rough_ess
+from bayes_epi.comparison.diagnostics import worst
 from bayes_epi.comparison.verdict import FALSE_ALARM
 from bayes_epi.draws import Draws
 from bayes_epi.errors import InputError, NotApplicable
 from bayes_epi.models.lookup import define
 from bayes_epi.priors import PriorChoice
 from bayes_epi.problem import Problem
-from bayes_epi.result import Result
-from bayes_epi.samplers import jags
+from bayes_epi.result import Fit, Result
+from bayes_epi.samplers import jags_process
 from bayes_epi.target import Bounds
 from bayes_epi.workflows import fitting
 from bayes_epi.workflows.answers import Questions
-from bayes_epi.workflows.assess import assess
+from bayes_epi.workflows.assess import Assessor
 from bayes_epi.workflows.conclude import conclude
-from bayes_epi.workflows.reference import TARGET_ACCEPTS, reference_for
+from bayes_epi.workflows.engines.nuts import TARGET_ACCEPTS
+from bayes_epi.workflows.reference import reference_for
 from bayes_epi.workflows.settings import BUDGET, Settings
 
 log = logging.getLogger(__name__)
 
 SLOW = "it is too slow on this problem; name it in --samplers to run it"
+UNJUDGED = "it ran, and showed no fault, but was too slow on this problem to be confirmed"
 NECK = (
     "NUTS needed very small steps, which points to a neck or a wall in the posterior that one "
     "fixed proposal cannot follow"
@@ -76,15 +79,22 @@ def run(
     questions = Questions(derive or {}, predict or {})
     questions.require_answerable(problem)
     if "jags" in (asked or ()):
-        jags.executable()  # its absence is reported now, not after the other samplers have run
+        jags_process.executable()  # its absence is reported now, not after the others have run
     # Small matrices gain nothing from BLAS threads, whose number would change the rounding.
     with threadpool_limits(1):
-        reference, cached = reference_for(problem, settings, 2 * settings.ess_range()[1])
+        ess = settings.reference_ess(len(problem.free_names))
+        reference, cached = reference_for(problem, settings, ess)
         has_neck = reference.draws.tuning.get("target_accept") == TARGET_ACCEPTS[-1]
         sampled, left_out = _sample_all(problem, settings, asked, grid_limits, has_neck)
         log.info("comparing")
         alarm = FALSE_ALARM / (one_of * max(1, len(sampled)))
-        fits = [assess(*each, problem, reference, settings, alarm) for each in sampled.items()]
+        assessor = Assessor(problem, reference, settings, questions)
+        fits = [assessor.assess(name, each, alarm) for name, each in sampled.items()]
+        if asked is None and not settings.draws:
+            slow = [fit for fit in fits if _merely_slow(fit, settings)]
+            if len(slow) < len(fits):
+                left_out |= {fit.name: UNJUDGED for fit in slow}
+                fits = [fit for fit in fits if fit not in slow]
         return conclude(problem, settings, questions, reference, cached, fits, left_out)
 
 
@@ -115,31 +125,39 @@ def _sample_all(
     usual = [name for name, entry in SAMPLERS.items() if not entry.optional]
     names = usual if asked is None else asked
     target, adequate = problem.target(), settings.ess_range()[0]
-    costs = {name: fitting.estimated_cost(name, problem, target, adequate) for name in names}
+    costs = {name: fitting.estimated_cost(name, target, problem.cost, adequate) for name in names}
     unsuitable = {name: NECK for name in names if has_neck and SAMPLERS[name].fixed_proposal}
     unsuitable |= problem.unsuitable
     sampled: dict[str, Draws] = {}
     left_out = {}
+    sample = partial(
+        fitting.sample, quantities=len(problem.names), density_cost=problem.cost, settings=settings
+    )
     for name in sorted(names, key=costs.__getitem__):
         limited = name == "grid" and grid_limits
         try:
             if limited:
                 natural = problem.natural_target()
-                sampled[name] = fitting.sample(name, problem, natural, settings, limits=grid_limits)
+                sampled[name] = sample(name, natural, limits=grid_limits)
             elif asked is None and name in unsuitable:
                 left_out[name] = unsuitable[name]
             elif asked is None and sampled and costs[name] > BUDGET:
                 left_out[name] = SLOW
             else:
                 subject = problem.bugs() if name == "jags" else target
-                sampled[name] = fitting.sample(name, problem, subject, settings)
+                sampled[name] = sample(name, subject)
         except NotApplicable as reason:
             if limited:
                 raise InputError(f"The grid cannot use these limits: {reason}.") from None
             left_out[name] = str(reason)
+    return {name: sampled[name] for name in names if name in sampled}, left_out
 
-    # A sampler of our choosing that proves too slow to be judged must not hold up the others.
-    if asked is None and not settings.draws:
-        slow = [name for name, draws in sampled.items() if rough_ess(draws) < 0.8 * adequate]
-        left_out |= dict.fromkeys(slow if len(slow) < len(sampled) else (), SLOW)
-    return {name: sampled[name] for name in names if name in sampled.keys() - left_out}, left_out
+
+def _merely_slow(fit: Fit, settings: Settings) -> bool:
+    """A sampler of our choosing that is too slow to be judged must not hold up the others. One
+    that shows any fault stays in, however slow.
+    """
+    if fit.verdict != "inconclusive" or any(gap.significant for gap in fit.differences):
+        return False
+    varying = {name: row for name, row in fit.parameters.items() if row["sd"] > 0}
+    return bool(varying) and worst(varying, "ess_bulk")[1] < 0.8 * settings.ess_range()[0]

@@ -13,6 +13,7 @@ BUDGET = 5e9  # estimated nanoseconds of density evaluation for one sampler
 EXPENSIVE = 1e5  # nanoseconds for one step; above this, pilot runs are kept short
 MOST_VALUES = 20_000_000  # draws × parameters that one fit keeps, unless asked for more
 MOST_VALUES_ASKED = 250_000_000
+MANY_PARAMETERS = 40
 MOST_CHAINS = 1_000
 
 
@@ -51,6 +52,11 @@ class Settings:
         """The least ESS worth running for, and the most. A finer tolerance needs more."""
         adequate = ADEQUATE_ESS * max(1.0, (0.1 / self.tolerance) ** 2)
         return adequate, max(AMPLE_ESS, 1.5 * adequate)
+
+    def reference_ess(self, parameters: int, large: bool = False) -> float:
+        """Twice a sampler's, or eight times. The worst of many combinations needs the larger."""
+        many = MANY_PARAMETERS < parameters <= MOST_VALUES // (8 * AMPLE_ESS)
+        return self.ess_range()[1] * (8 if large or many else 2)
 
     def recorded(self) -> dict[str, float | None]:
         chosen = {"seed": self.seed, "chains": self.chains, "draws": self.draws}

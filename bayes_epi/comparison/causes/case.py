@@ -1,22 +1,24 @@
 """The evidence on one disagreement, and the test of whether an explanation removes it."""
 
 from collections.abc import Mapping
-from dataclasses import dataclass, replace
-from functools import cached_property
+from dataclasses import dataclass, field, replace
+from functools import cache, cached_property
 from typing import Protocol
 
 import numpy as np
 
+from bayes_epi.comparison.axes import Axes
 from bayes_epi.comparison.lattice import Lattice
 from bayes_epi.comparison.probes import Yardstick, correlations
 from bayes_epi.comparison.reference import Reference
 from bayes_epi.draws import Draws
-from bayes_epi.result import Fit
+from bayes_epi.result import Cause, Fit
 
 MOST_DRAWS = 60_000  # on each side
 FOCUS = 4  # parameters
 BATCHES = 100
 RIDGE = 0.1  # the probes' correlation is only roughly that of their errors
+NARROW = 1.5  # a combination this many times tighter than a parameter gets a probe of its own
 FEWEST_EFFECTIVE = 200  # draws left after reweighting; with fewer, anything would fit
 
 
@@ -24,6 +26,7 @@ class Anatomy(Protocol):
     """What explanations may ask of the model. Each answer may be empty."""
 
     def log_terms(self, draws: Draws) -> Mapping[str, np.ndarray]: ...
+    def log_rows(self, draws: Draws) -> tuple[list[str], np.ndarray]: ...
     def supports(self) -> Mapping[str, tuple[float, float]]: ...
     def prior_draws(self, name: str) -> np.ndarray | None: ...
 
@@ -37,6 +40,10 @@ class Misfit:
     @property
     def fits(self) -> bool:
         return self.chi_squared < self.probes + 3 * np.sqrt(2 * self.probes)
+
+    @property
+    def fits_closely(self) -> bool:
+        return self.chi_squared < self.probes + np.sqrt(2 * self.probes)
 
     @property
     def excess(self) -> float:
@@ -53,17 +60,30 @@ class Explanation:
     parameters: list[str]
     misfit: Misfit | None  # None if it could not be tested
     penalty: float  # in chi-squared units, for being rare or having numbers fitted to the draws
-    specific: bool = True  # if not, it would fit many mistakes and is never called likely
+    vague: bool = False  # it would roughly fit many mistakes
+    rivals: Mapping[str, str] = field(default_factory=dict)  # those that leave the very same draws
+    rules_out: tuple[str, ...] = ()  # mistakes that fit the draws, but not how the chain moves
+
+
+@dataclass(frozen=True)
+class Lead:
+    """A cause, and what else would leave the same draws: by id, words to follow "if"."""
+
+    cause: Cause
+    rivals: Mapping[str, str] = field(default_factory=dict)
+    strong: bool = False  # a mark that outranks any explanation with a number fitted to it
 
 
 class Case:
-    def __init__(self, fit: Fit, reference: Reference, anatomy: Anatomy) -> None:
-        self.fit, self.reference, self.anatomy = fit, reference, anatomy
+    def __init__(
+        self, fit: Fit, reference: Reference, anatomy: Anatomy, method: str | None
+    ) -> None:
+        self.fit, self.reference, self.anatomy, self.method = fit, reference, anatomy, method
         self.names = tuple(name for name in fit.draws.names if name in reference.varying)
         self.chains = fit.draws.select(self.names)  # in order and unthinned, for their dynamics
         self.ours = reference.draws.thinned(MOST_DRAWS)
-        some = self.chains.thinned(MOST_DRAWS)
-        self.theirs = Lattice(some, reference.yardstick(self.names)).blur(some)
+        self.theirs = self.prepared(self.chains)
+        self.log_terms = cache(anatomy.log_terms)
 
         strength = dict.fromkeys(self.names, 0.0)
         for gap in fit.differences:
@@ -73,10 +93,19 @@ class Case:
         self.differing = [name for name in self.focus if strength[name] > 1] or [self.focus[0]]
 
         self.yardstick = Yardstick(self.ours.select(self.focus))
+        self.axes = Axes(self.yardstick)
         self.pairs = self.yardstick.pairs_for(self.theirs, 0.0)
         self.is_pair, self._our_probes = self._probes(self.ours)
         self._their_probes = self._probes(self.theirs)[1]
         self._correlation = correlations(self._our_probes).astype(float)
+
+    def prepared(self, draws: Draws) -> Draws:
+        """Few enough, equally weighted, off any lattice, and with copies side by side."""
+        if draws.particles is not None:
+            draws = draws.taken(np.argsort(draws.particles, kind="stable"))
+        some = draws.equally_weighted().thinned(MOST_DRAWS)
+        yardstick, axes = self.reference.yardstick(self.names), self.reference.axes(self.names)
+        return Lattice(some, yardstick, axes.leeway).blur(some)
 
     @cached_property
     def unexplained(self) -> Misfit:
@@ -101,6 +130,15 @@ class Case:
         plain = 1 / self.ours.size + 1 / self.theirs.size
         return replace(misfit, inflation=(1 / sizes[0] + 1 / sizes[1]) / plain)
 
+    def first_order_misfits(self, some: Draws, tilts: np.ndarray) -> np.ndarray:
+        """Roughly, the chi-squared for each row of `tilts`, given at `some` reference draws."""
+        probes = self._probes(some)[1]
+        moves = (tilts - tilts.mean(axis=1, keepdims=True)) @ probes.T / some.size
+        ours, theirs = _average(self._our_probes), _average(self._their_probes)
+        z = (theirs[0] - ours[0] - moves) / np.sqrt(ours[1] + theirs[1] + 1e-9)
+        matrix = self._correlation + RIDGE * np.eye(len(probes))
+        return np.sum(z * np.linalg.solve(matrix, z.T).T, axis=1)
+
     def altered(self, columns: Mapping[str, np.ndarray]) -> Draws:
         """The draws with some columns replaced."""
         rows = [columns.get(n, row) for n, row in zip(self.names, self.theirs.values, strict=True)]
@@ -112,6 +150,8 @@ class Case:
         series = self.yardstick.series(focused, None, self.pairs)
         kept = [(p.kind == "pair", s) for p, s in series if p.kind not in ("mean", "variance")]
         kept += [(False, scores) for scores in self.yardstick.scores(focused)]
+        narrow = np.linalg.norm(self.axes.matrix, axis=1) > NARROW
+        kept += [(True, scores.clip(-3.5, 3.5)) for scores in self.axes.scores(focused)[narrow]]
         return np.array([pair for pair, _ in kept]), np.array([s for _, s in kept], np.float32)
 
     def _compare(

@@ -8,71 +8,94 @@ from dataclasses import replace
 
 import numpy as np
 
-from bayes_epi.comparison.causes.case import Case
+from bayes_epi.comparison.causes.case import Case, Lead
+from bayes_epi.comparison.causes.moves import LONGEST, correlation, never_repeats, own_scores
 from bayes_epi.comparison.causes.wrong_density import LIKELIHOOD_FIX, PRIOR_FIX
-from bayes_epi.comparison.probes import knots
 from bayes_epi.draws import without_repeats
 from bayes_epi.result import Cause, Confidence
 
-LONGEST = 500_000  # draws looked at
+PILE = 20  # times as many visits as the values next to it have
+APART = {"swapped-columns": "the columns were sampled, sorted or shuffled apart"}
 STALE_FIX = "Make each update use the newest values of the others, not the previous sweep's."
 
 
-def repeats(case: Case, name: str) -> float:
-    """The share of draws equal to the one before, as after a rejection."""
-    series = case.chains.flat(name)[:LONGEST]
-    # With few digits, a draw two moves on is about as often equal by chance.
-    moves = without_repeats(series)
-    by_chance = np.mean(moves[2:] == moves[:-2]) if moves.size > 2 else 0.0
-    return float(max(0.0, np.mean(series[1:] == series[:-1]) - 3 * by_chance))
-
-
-def jump_correlation(case: Case, name: str) -> float:
-    """Between successive distinct values: high for a random walk, near 0 for independent ones."""
-    scores = _scores(case, name)
-    moves = without_repeats(scores)
-    return _correlation(moves[:-1], moves[1:])
-
-
-def stored_proposals(case: Case) -> Iterator[Cause]:
-    """A proposal is the state plus fresh noise, so its extra variance is forgotten at once."""
-    # Beside a parameter that does repeat, one that never does is just a Gibbs draw.
-    if any(repeats(case, name) > 0.005 for name in case.differing if not _has_atoms(case, name)):
-        return
-    for name in case.differing:
-        ours, theirs = case.ours.flat(name), case.chains.flat(name)[:LONGEST]
-        if _has_atoms(case, name):
-            continue
-        scales = [(ours, theirs)]
-        if min(ours.min(), theirs.min()) > 0:  # the walk may be on the log scale
-            scales.append((np.log(ours), np.log(theirs)))
-        for both in scales:
-            x, y = (np.clip(v, *np.quantile(v, [0.001, 0.999])) for v in both)
-            lags = np.array([_correlation(y[:-lag], y[lag:]) for lag in range(1, 7)])
-            widening = y.var() / x.var()
-            if widening < 1.1 or lags[0] < 5 / np.sqrt(y.size) or lags[1:].sum() <= 0:
+def piled_up(case: Case) -> Iterator[Lead]:
+    """A continuous parameter that comes back, again and again, to its very lowest or highest."""
+    for name in case.names:
+        values, visits = np.unique(without_repeats(case.chains.flat(name)), return_counts=True)
+        ours = case.ours.flat(name)
+        for end, neighbours in ((0, visits[1:6]), (-1, visits[-6:-1])):
+            if values.size < 50 or visits[end] < PILE * neighbours.max():
                 continue
-            remembered = lags[0] * lags[:-1].sum() / lags[1:].sum()  # carried back to lag 0
-            if 1 - remembered > 0.5 * (1 - 1 / widening):
-                yield Cause(
-                    "stored-proposals",
-                    f"{name} never repeats, its sd is {widening**0.5:.2g} times the posterior's, "
-                    f"and {1 - remembered:.0%} of its variance is gone by the next draw.",
-                    "Record the chain's state after the accept-or-reject step, not the proposal.",
-                    "likely" if widening > 1.3 and remembered < 0.8 else "possible",
+            share = np.mean(case.chains.flat(name) == values[end])
+            if np.mean(np.isclose(ours, values[end], atol=0)) < share / 10:
+                cause = Cause(
+                    "clamped",
+                    f"{name} is exactly {values[end]:.6g}, its {'highest' if end else 'lowest'} "
+                    f"value, in {share:.1%} of the draws.",
+                    "Reject a proposal that is out of bounds, or draw from the truncated "
+                    "distribution, instead of moving the value onto the bound.",
+                    "likely",
                     [name],
                 )
+                yield Lead(cause, strong=True)
                 return
 
 
-def lost_correlation(case: Case) -> Iterator[Cause]:
+def stored_proposals(case: Case) -> Iterator[Lead]:
+    """A proposal is the state plus fresh noise, so its extra variance is forgotten at once."""
+    names = [name for name in case.differing if not _has_atoms(case, name)]
+    # Beside a parameter that does repeat, one that never does is just a Gibbs draw.
+    if not names or not never_repeats(case, names):
+        return
+    found = {name: _fresh_noise(case, name) for name in names}
+    noisy = {name: figures for name, figures in found.items() if figures}
+    if not noisy:
+        return
+    name, (widening, remembered) = next(iter(noisy.items()))
+    plain = widening > 1.3 and remembered < 0.8
+    # A Gibbs sweep can forget part of its variance at once too, but not by just the surplus.
+    exactly = all(abs(np.log(w * r)) < 0.25 for w, r in noisy.values()) and len(noisy) == len(names)
+    cause = Cause(
+        "stored-proposals",
+        f"{name} never repeats, its sd is {widening**0.5:.2g} times the posterior's, "
+        f"and {1 - remembered:.0%} of its variance is gone by the next draw.",
+        "Record the chain's state after the accept-or-reject step, not the proposal.",
+        "likely" if plain and exactly else "possible",
+        [name],
+    )
+    rivals = {"scale-mixup": "a Gibbs conditional is too wide"}
+    yield Lead(cause, rivals, strong=plain or exactly)
+
+
+def _fresh_noise(case: Case, name: str) -> tuple[float, float] | None:
+    """The ratio of variances, and the share that outlasts one draw, if they suit that mistake."""
+    ours, theirs = case.ours.flat(name), case.chains.flat(name)[:LONGEST]
+    scales = [(ours, theirs)]
+    if min(ours.min(), theirs.min()) > 0:  # the walk may be on the log scale
+        scales.insert(0, (np.log(ours), np.log(theirs)))
+    for both in scales:
+        x, y = (np.clip(v, *np.quantile(v, [0.001, 0.999])) for v in both)
+        lags = np.array([correlation(y[:-lag], y[lag:]) for lag in range(1, 7)])
+        widening = y.var() / x.var()
+        if widening < 1.1 or lags[0] < 5 / np.sqrt(y.size) or lags[1:].sum() <= 0:
+            continue
+        remembered = lags[0] * lags[:-1].sum() / lags[1:].sum()  # carried back to lag 0
+        if remembered > 0 and 1 - remembered > 0.5 * (1 - 1 / widening):
+            return widening, remembered
+    return None
+
+
+def lost_correlation(case: Case) -> Iterator[Lead]:
     """Two parameters that should move together do not."""
+    if not case.chains.is_plain:
+        return
     found = []
     for i, j in case.pairs:
         names = [case.focus[i], case.focus[j]]
         true = float(case.yardstick.correlation[i, j])
-        x, y = (_scores(case, name) for name in names)
-        now, lagged = _correlation(x, y), (_correlation(x[:-1], y[1:]), _correlation(x[1:], y[:-1]))
+        x, y = (own_scores(case, name) for name in names)
+        now, lagged = correlation(x, y), (correlation(x[:-1], y[1:]), correlation(x[1:], y[:-1]))
         noise = 4 / np.sqrt(min(case.fit.parameters[name]["ess_bulk"] for name in names))
         sign = np.sign(true)
         if min(abs(true), sign * (true - now)) > noise:
@@ -83,23 +106,23 @@ def lost_correlation(case: Case) -> Iterator[Cause]:
     evidence = f"{names[0]} and {names[1]} have correlation {now:.2f}, not {true:.2f}"
     if follows.min() > max(noise, np.sign(true) * now + 0.3 * abs(true - now)):
         message = f"{evidence}, yet each follows the other's previous value."
-        yield Cause("stale-conditionals", message, STALE_FIX, "likely", names)
+        yield Lead(Cause("stale-conditionals", message, STALE_FIX, "likely", names), strong=True)
     elif case.misfit(marginal=True).fits:
         message = f"{evidence}, although each is right on its own."
         # Draws with no memory at all may come from separate marginals instead.
         sure = abs(now) < abs(true) / 2 and follows.max() > noise
-        yield Cause(
-            "stale-conditionals", message, STALE_FIX, "likely" if sure else "possible", names
-        )
+        yield Lead(Cause("stale-conditionals", message, STALE_FIX, "possible", names), APART, sure)
     elif abs(now) < 0.05 and abs(true) > 0.3:
         message = f"{evidence}, and their marginals are wrong too: one may never meet the data."
-        yield Cause("wrong-likelihood", message, LIKELIHOOD_FIX, "possible", names)
+        yield Lead(Cause("wrong-likelihood", message, LIKELIHOOD_FIX, "possible", names))
 
 
-def lost_dependence(case: Case) -> Iterator[Cause]:
+def lost_dependence(case: Case) -> Iterator[Lead]:
     """Parameters can depend on each other without correlation, as a mean and a variance do."""
-    clear = [gap for gap in case.fit.differences if gap.significant]
+    clear = [gap for gap in case.fit.differences if gap.significant and gap.kind != "width"]
     if len(case.names) < 2 or {gap.kind for gap in clear} != {"density"} or clear[0].size > 0:
+        return
+    if not case.chains.is_plain:
         return
     chains, name = case.chains.sliced(stop=LONGEST // len(case.chains.lengths)), case.focus[0]
     delayed = chains.values.copy()
@@ -115,10 +138,11 @@ def lost_dependence(case: Case) -> Iterator[Cause]:
     if restored:
         evidence += f", and they fit better with the previous draw's {name}"
     confidence: Confidence = "likely" if restored else "possible"
-    yield Cause("stale-conditionals", f"{evidence}.", STALE_FIX, confidence, list(case.focus[:2]))
+    cause = Cause("stale-conditionals", f"{evidence}.", STALE_FIX, confidence, list(case.focus[:2]))
+    yield Lead(cause, APART, strong=restored)
 
 
-def equal_to_prior(case: Case) -> Iterator[Cause]:
+def equal_to_prior(case: Case) -> Iterator[Lead]:
     levels = np.linspace(0.05, 0.95, 19)
     for name in case.differing:
         if (prior := case.anatomy.prior_draws(name)) is None:
@@ -131,11 +155,12 @@ def equal_to_prior(case: Case) -> Iterator[Cause]:
         noise = 2 * np.sqrt(1 / prior.size + 1 / case.fit.parameters[name]["ess_bulk"])
         if theirs < noise and ours > 3 * noise:
             message = f"The draws of {name} follow its prior, so it never meets the data."
-            yield Cause("wrong-likelihood", message, LIKELIHOOD_FIX, "likely", [name])
+            cause = Cause("wrong-likelihood", message, LIKELIHOOD_FIX, "likely", [name])
+            yield Lead(cause, strong=True)
             return
 
 
-def beyond_prior(case: Case) -> Iterator[Cause]:
+def beyond_prior(case: Case) -> Iterator[Lead]:
     """Reweighting needs some overlap, and a prior that is far too tight leaves none."""
     for name in case.differing:
         if (prior := case.anatomy.prior_draws(name)) is None:
@@ -143,26 +168,18 @@ def beyond_prior(case: Case) -> Iterator[Cause]:
         ours, theirs, sd = case.ours.flat(name), case.theirs.flat(name), prior.std()
         outside = np.mean((theirs < prior.min()) | (theirs > prior.max()))
         if outside > 0.5 and 0.7 * sd < ours.std() < theirs.std() / 2:
-            yield Cause(
+            cause = Cause(
                 "wrong-prior",
                 f"In the model, a prior with sd {sd:.2g} pins {name} down, and the draws lie "
                 "outside it, as under a far wider one. Read as a precision, that number would "
                 f"give an sd of {sd**-0.5:.2g}.",
-                *(PRIOR_FIX, "likely", [name]),
+                PRIOR_FIX,
+                "possible",
+                [name],
             )
+            yield Lead(cause, strong=True)
             return
 
 
 def _has_atoms(case: Case, name: str) -> bool:
     return case.yardstick.discrete[case.focus.index(name)]
-
-
-def _scores(case: Case, name: str) -> np.ndarray:
-    """Normal scores by the draws' own quantiles, which may be far from the reference's."""
-    series = case.chains.flat(name)[:LONGEST]
-    return np.interp(series, *knots(np.sort(series)))
-
-
-def _correlation(x: np.ndarray, y: np.ndarray) -> float:
-    x, y = x - x.mean(), y - y.mean()
-    return float(x @ y / (np.sqrt((x @ x) * (y @ y)) or 1.0))

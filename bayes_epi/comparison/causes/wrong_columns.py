@@ -1,5 +1,6 @@
 """The draws are right but for what was done to their columns: order, scale or range."""
 
+import shlex
 from collections.abc import Callable, Iterator
 from dataclasses import replace
 
@@ -23,6 +24,7 @@ REPAIRS: dict[str, Callable[[np.ndarray], np.ndarray]] = {
     "log({})": np.log,
     "expit({})": expit,
 }
+EDGE_DRAWS = 30
 SCALE_FIX = "Check each normal's sd, variance or precision, and each gamma's rate or scale."
 
 
@@ -45,7 +47,7 @@ def swapped(case: Case) -> Iterator[Explanation]:
 
 
 def transformed(case: Case) -> Iterator[Explanation]:
-    columns, repairs = {}, []
+    columns, repairs, options = {}, [], []
     ours, theirs = _landmarks(case.ours, case.focus), _landmarks(case.theirs, case.focus)
     with np.errstate(all="ignore"):
         for name, wanted, found in zip(case.focus, ours, theirs, strict=True):
@@ -55,12 +57,15 @@ def transformed(case: Case) -> Iterator[Explanation]:
             if best != "{}" and gaps[best] < gaps["{}"] / 2 and np.isfinite(repaired).all():
                 columns[name] = repaired
                 repairs.append(f"{name}={best.format(name)}")
+                options.append("--map " + shlex.quote(f"{name}={best.format(_quoted(name))}"))
     if columns:
         yield Explanation(
             "scale-mixup",
             f"The draws agree after {listed(repairs)}: the column is on another scale.",
-            f"Convert it before storing it, or check with --map '{repairs[0]}'.",
-            *(list(columns), case.misfit(case.altered(columns)), 0),
+            f"Convert it before storing it, or check with {' '.join(options)}.",
+            list(columns),
+            case.misfit(case.altered(columns)),
+            penalty=0,
         )
 
 
@@ -81,8 +86,11 @@ def stretched_or_shifted(case: Case) -> Iterator[Explanation]:
             "scale-mixup",
             f"{listed(names)}: the centre is right, but the spread is {ratio[0, 0]:.3g} times the "
             "posterior's.",
-            *(SCALE_FIX, list(names), case.misfit(with_rows(centre + (x - centre) / ratio))),
-            *(penalty, abs(np.log(ratio[0, 0])) > 0.25),
+            SCALE_FIX,
+            list(names),
+            case.misfit(with_rows(centre + (x - centre) / ratio)),
+            penalty,
+            vague=abs(np.log(ratio[0, 0])) < 0.25,
         )
         positive = (ours > 0).all() and (theirs > 0).all()
         factor = (theirs.sum(axis=1) / ours.sum(axis=1))[:, None] if positive else np.ones((1, 1))
@@ -91,34 +99,64 @@ def stretched_or_shifted(case: Case) -> Iterator[Explanation]:
                 "scale-mixup",
                 f"The draws of {names[0]} are {factor[0, 0]:.3g} times what they should be, as "
                 "when a rate is passed for a scale.",
-                *(SCALE_FIX, list(names), case.misfit(with_rows(x / factor)), penalty + 8),
+                SCALE_FIX,
+                list(names),
+                case.misfit(with_rows(x / factor)),
+                penalty + 8,
             )
         # A bare shift names no mistake, so any mistake that fits no better is only a guess.
         yield Explanation(None, "", "", list(names), case.misfit(with_rows(x - shift)), penalty)
 
 
 def clipped(case: Case) -> Iterator[Explanation]:
-    edges, inside, clamped = [], np.ones(case.ours.size, bool), case.ours.values.copy()
+    edges, inside = [], np.ones(case.ours.size, bool)
     for name in case.names:
         ours, theirs = case.ours.flat(name), case.theirs.flat(name)
-        for side, edge, beyond in (
-            ("below", theirs.min(), ours < theirs.min()),
-            ("above", theirs.max(), ours > theirs.max()),
-        ):
+        for side, sign in (("below", -1), ("above", 1)):
+            edge = sign * np.max(sign * theirs)
+            beyond = sign * ours > sign * edge
             if max(0.001, 10 / case.fit.parameters[name]["ess_bulk"]) < beyond.mean() < 0.9:
-                edges.append((beyond.mean(), name, f"{name} never goes {side} {edge:.4g}"))
+                words = f"{name} never goes {side} {edge:.4g}"
+                edges.append((beyond.mean(), name, words, _is_sharp(sign * ours, sign * theirs)))
                 inside &= ~beyond
-                clamped[case.ours.names.index(name), beyond] = edge
     if not edges:
         return
-    share, name, edge = max(edges)
-    cut = case.reweighted(inside.astype(float), np.ones(case.theirs.size))
-    for misfit in (cut, case.misfit(ours=replace(case.ours, values=clamped))):
+    share, name, words, sharp = max(edges)
+    thin_tails = {"missing-hastings": "the proposal's tails are too thin to reach further"}
+    yield Explanation(
+        "clipped-support",
+        f"{words}, where the posterior has {share:.1%} of its mass. Inside, the draws agree.",
+        "Widen the grid or the bounds.",
+        [name],
+        case.reweighted(inside.astype(float), np.ones(case.theirs.size)),
+        penalty=2,
+        rivals={} if sharp else thin_tails,
+    )
+
+
+def _is_sharp(ours: np.ndarray, theirs: np.ndarray) -> bool:
+    """Whether distinct draws crowd right up to their top, where a thin tail would peter out."""
+    top = np.unique(theirs)[-EDGE_DRAWS:]
+    ours_there = np.mean((top[0] < ours) & (ours <= top[-1]))
+    return top.size == EDGE_DRAWS and ours_there < np.mean(ours > top[-1]) / 4
+
+
+def weights(case: Case) -> Iterator[Explanation]:
+    if (given := case.chains.log_weights) is None:
+        return
+    slips = {
+        "without their weights": (None, "The draws need no weights, or have had them already."),
+        "with their weights inverted": (-given, "A weight is the posterior over the proposal."),
+    }
+    for slip, (log_weights, fix) in slips.items():
+        misfit = case.misfit(case.prepared(replace(case.chains, log_weights=log_weights)))
         yield Explanation(
-            "clipped-support",
-            f"{edge}, where the posterior has {share:.1%} of its mass. Inside, the draws agree.",
-            *("Widen the grid or the bounds.", [name], misfit, 2),
+            "wrong-weights", f"The draws agree {slip}.", fix, case.differing, misfit, 0
         )
+
+
+def _quoted(name: str) -> str:
+    return name if name.isidentifier() else f"`{name}`"
 
 
 def _landmarks(draws: Draws, names: tuple[str, ...]) -> np.ndarray:

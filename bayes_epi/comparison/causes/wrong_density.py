@@ -1,11 +1,12 @@
 """The sampler works, but on another density: a Jacobian, a prior or the likelihood is wrong."""
 
-from collections.abc import Iterator, Sequence
-from functools import cache, partial
+from collections.abc import Iterator, Mapping, Sequence
+from functools import partial
 
 import numpy as np
 
 from bayes_epi.comparison.causes.case import Case, Explanation
+from bayes_epi.comparison.causes.moves import repeats, walks_on
 from bayes_epi.comparison.causes.tilts import Tilt, fitted, tilted
 from bayes_epi.draws import Draws, split_name, variables
 from bayes_epi.wording import listed
@@ -16,6 +17,7 @@ FITTED = 10.0  # the penalty for a number that was chosen to fit
 JACOBIAN_FIX = (
     "Add the log Jacobian to the density: log x for a log scale, log x + log(1 − x) for logit."
 )
+OFF_BY_ONE = "the shape of a prior, or a count in a conjugate update, is off by one"
 EXTRA_JACOBIAN_FIX = "Count the Jacobian once, and only if the walk is on the transformed scale."
 PRIOR_FIX = (
     "Count each prior once, and check whether its function takes a rate, scale, sd or precision."
@@ -37,27 +39,36 @@ def bounded_groups(case: Case) -> list[list[str]]:
     return [list(group) for group in dict.fromkeys(map(tuple, groups)) if group]
 
 
+def log_jacobian(
+    supports: Mapping[str, tuple[float, float]],
+    names: Sequence[str],
+    logit: bool,
+    power: float,
+    draws: Draws,
+) -> np.ndarray | None:
+    if not set(names) <= set(draws.names):
+        return None
+    total = np.zeros(draws.size)
+    for name in names:
+        (low, high), x = supports[name], draws.flat(name)
+        total += np.log(x - low) if np.isfinite(low) else np.log(high - x)
+        if logit and np.isfinite(high - low):
+            total += np.log(high - x)
+    return power * total
+
+
 def jacobians(case: Case) -> Iterator[Explanation]:
     supports = case.anatomy.supports()
-
-    def log_jacobian(
-        names: Sequence[str], logit: bool, power: float, draws: Draws
-    ) -> np.ndarray | None:
-        if not set(names) <= set(draws.names):
-            return None
-        total = np.zeros(draws.size)
-        for name in names:
-            (low, high), x = supports[name], draws.flat(name)
-            total += np.log(x - low) if np.isfinite(low) else np.log(high - x)
-            if logit and np.isfinite(high - low):
-                total += np.log(high - x)
-        return power * total
 
     powers = {-1: "a walk on the {} scale gives without its Jacobian"}
     powers[1] = "a Jacobian for the {} scale gives if it is counted twice, or not needed"
     for names in bounded_groups(case):
         has_top = any(np.isfinite(supports[name][1] - supports[name][0]) for name in names)
         for logit in (True, False) if has_top else (False,):
+            # Each of these is also a prior, unless the chain is seen to walk on that scale.
+            seen = all(
+                walks_on(case, name, supports[name], logit) for name in _watched(case, names)
+            )
             for power, meaning in powers.items():
                 yield Explanation(
                     "missing-jacobian",
@@ -66,13 +77,19 @@ def jacobians(case: Case) -> Iterator[Explanation]:
                     f"{meaning.format('logit' if logit else 'log')}.",
                     JACOBIAN_FIX if power < 0 else EXTRA_JACOBIAN_FIX,
                     names,
-                    tilted(case, partial(log_jacobian, names, logit, power)),
+                    tilted(case, partial(log_jacobian, supports, names, logit, power)),
                     penalty=0 if power < 0 else 6,
+                    rivals={} if seen else {"wrong-prior": OFF_BY_ONE},
+                    rules_out=("wrong-prior",) if seen else (),
                 )
 
 
+def _watched(case: Case, names: Sequence[str]) -> list[str]:
+    return [name for name in case.focus if name in names][:1] or list(names[:1])
+
+
 def priors_and_likelihood(case: Case) -> Iterator[Explanation]:
-    terms = cache(case.anatomy.log_terms)
+    terms = case.log_terms
 
     def term(keys: Sequence[str], power: float) -> Tilt:
         def tilt(draws: Draws) -> np.ndarray | None:
@@ -110,28 +127,82 @@ def priors_and_likelihood(case: Case) -> Iterator[Explanation]:
             misfit, (power,) = fitted(case, [term(keys, 1)])
             evidence = f"The draws match the posterior with {whose} to the power {1 + power:.2g}."
             yield explain(
-                evidence, misfit=misfit if power > -1 else None, penalty=FITTED, specific=False
+                evidence, misfit=misfit if power > -1 else None, penalty=FITTED, vague=True
             )
 
     if LIKELIHOOD in terms(case.ours):
         explain = partial(
             Explanation, "wrong-likelihood", fix=LIKELIHOOD_FIX, parameters=case.differing
         )
-        for power, slip in ((1, "counted twice"), (-0.5, "halved"), (-1, "left out")):
+        for power, slip in ((1, "counted twice"), (-1, "left out")):
             evidence = f"The draws match the posterior with the log likelihood {slip}."
             yield explain(evidence, misfit=tilted(case, term([LIKELIHOOD], power)), penalty=2)
-        misfit, (power,) = fitted(case, [term([LIKELIHOOD], 1)])
-        evidence = f"The draws match the posterior with the log likelihood times {1 + power:.2g}."
-        yield explain(evidence, misfit=misfit, penalty=FITTED, specific=False)
 
+
+def tempered(case: Case) -> Iterator[Explanation]:
+    """The likelihood, or the whole density on either scale, raised to a power."""
+    if LIKELIHOOD not in case.log_terms(case.ours):
+        return
+    bounded = [name for name in case.reference.free_names if name in case.anatomy.supports()]
+
+    def likelihood(draws: Draws) -> np.ndarray | None:
+        return case.log_terms(draws).get(LIKELIHOOD)
+
+    def posterior(draws: Draws) -> np.ndarray | None:
+        terms = case.log_terms(draws)
+        return np.sum(list(terms.values()), axis=0) if terms else None
+
+    subjects: list[tuple[str, Tilt]] = [("likelihood", likelihood), ("posterior", posterior)]
+    if bounded:
+        jacobian = partial(log_jacobian, case.anatomy.supports(), bounded, True, 1.0)
+        subjects.append(("posterior on the unbounded scale", partial(_sum, [posterior, jacobian])))
+    # A Metropolis chain that never repeats has a plainer mistake to answer for first.
+    rejects = case.method not in (None, "metropolis") or repeats(case, case.differing[0]) > 0.005
+    for subject, tilt in subjects:
+        misfit, (change,) = fitted(case, [tilt])
+        if change > 0:
+            rivals = {
+                "wrong-likelihood": "the log likelihood lacks a factor, such as a normal's ½",
+                "missing-hastings": "a Langevin or independent proposal is taken as symmetric",
+            }
+        else:
+            rivals = {"wrong-likelihood": "part of the data is left out, or averaged for summed"}
+        yield Explanation(
+            "tempered",
+            f"The draws match the {subject} raised to the power {1 + change:.2g}.",
+            "Keep only the chain at temperature 1, and finish any annealing before recording.",
+            case.differing,
+            misfit,
+            penalty=FITTED - 4 if rejects and abs(change) > 0.1 else FITTED + 2,
+            rivals=rivals,
+        )
+
+
+def other_priors(case: Case) -> Iterator[Explanation]:
+    """A prior of the right family with other numbers multiplies by exp(λx), or by a power of x."""
+    supports = case.anatomy.supports()
+    explain = partial(
+        Explanation,
+        "wrong-prior",
+        fix=PRIOR_FIX,
+        penalty=FITTED + 2,
+        vague=True,
+        rivals={"wrong-likelihood": "a sum or a count in the likelihood is wrong"},
+    )
     for name in case.differing[:2]:
         misfit, (slope,) = fitted(case, [partial(Draws.flat, name=name)])
-        yield Explanation(
-            "wrong-prior",
+        evidence = (
             f"The draws follow the posterior times exp({slope:.3g} × {name}), as under a prior "
-            "with another rate or centre.",
-            *(PRIOR_FIX, [name], misfit, FITTED + 2, False),
+            "with another rate or centre."
         )
+        yield explain(evidence, parameters=[name], misfit=misfit)
+        if name in supports and supports[name][0] == 0:
+            misfit, (power,) = fitted(case, [partial(log_jacobian, supports, [name], False, 1.0)])
+            evidence = (
+                f"The draws follow the posterior times {name} to the power {power:.2g}, as under "
+                "a prior with another shape."
+            )
+            yield explain(evidence, parameters=[name], misfit=misfit)
 
 
 def _misreadings(case: Case, variable: str, term: np.ndarray) -> Iterator[tuple[str, Tilt]]:

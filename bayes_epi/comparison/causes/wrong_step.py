@@ -7,13 +7,14 @@ import numpy as np
 from scipy.special import ndtr
 
 from bayes_epi.comparison.causes.case import Case, Explanation
-from bayes_epi.comparison.causes.marks import jump_correlation, repeats
+from bayes_epi.comparison.causes.moves import OFTEN, jump_correlation, never_repeats, repeats
 from bayes_epi.comparison.causes.tilts import Tilt, fitted, tilted
 from bayes_epi.comparison.causes.wrong_density import bounded_groups
 from bayes_epi.draws import Draws
 from bayes_epi.wording import listed
 
 STEP_SIZES = (0.3, 0.5, 0.8, 1.2, 1.7, 2.4, 3.5, 5.5)  # in posterior sds
+NARROWER = 0.97  # a ratio of sds
 
 
 def truncated_proposals(case: Case) -> Iterator[Explanation]:
@@ -30,7 +31,7 @@ def truncated_proposals(case: Case) -> Iterator[Explanation]:
             mass *= (ndtr((high - x) / step) if np.isfinite(high) else 1) - ndtr((low - x) / step)
         return np.log(mass)
 
-    rejects = max(repeats(case, name) for name in case.differing) > 0.02
+    rejects = max(repeats(case, name) for name in case.differing) > OFTEN
     for names in bounded_groups(case)[:5]:
         for size in STEP_SIZES:
             yield Explanation(
@@ -49,10 +50,10 @@ def truncated_proposals(case: Case) -> Iterator[Explanation]:
 def independent_proposals(case: Case) -> Iterator[Explanation]:
     """Uncorrected, the chain's density is multiplied by the proposal's."""
     lead = case.differing[0]
-    if repeats(case, lead) < 0.02 or jump_correlation(case, lead) > 0.3:
+    if not repeats(case, lead) > OFTEN or jump_correlation(case, lead) > 0.3:
         return
     # Such a proposal is aimed at the posterior, so it narrows the draws without moving them far.
-    if _sd_ratio(case, lead) >= 1 or abs(_scores(case, lead, 1, case.theirs).mean()) > 0.6:
+    if _sd_ratio(case, lead) > NARROWER or abs(_scores(case, lead, 1, case.theirs).mean()) > 0.6:
         return
     tilts: list[Tilt] = [
         partial(_scores, case, name, power) for name in case.focus for power in (1, 2, 3, 4)
@@ -65,14 +66,16 @@ def independent_proposals(case: Case) -> Iterator[Explanation]:
         f"and its sd is {_sd_ratio(case, lead):.2f} times the posterior's, as when the "
         "proposal's density is left out of the ratio.",
         "Multiply the acceptance ratio by q(old) / q(new), where q is the proposal's density.",
-        *([lead], misfit, 10 + 2 * len(tilts)),
+        [lead],
+        misfit,
+        penalty=10 + 2 * len(tilts),
     )
 
 
 def accepted_only(case: Case) -> Iterator[Explanation]:
     """Each point then counts by its chance of being left, which is lowest at the peak."""
     lead = case.differing[0]
-    walks = repeats(case, lead) < 0.005 and jump_correlation(case, lead) > 0.1
+    walks = never_repeats(case, [lead]) and jump_correlation(case, lead) > 0.1
     if not walks or not 1 < _sd_ratio(case, lead) < 1.3:
         return
     precision = np.linalg.pinv(case.yardstick.correlation, hermitian=True)
@@ -88,7 +91,45 @@ def accepted_only(case: Case) -> Iterator[Explanation]:
         f"{lead} moves like a random walk but never repeats, and the peak is under-visited, "
         f"so its sd is {_sd_ratio(case, lead):.2f} times the posterior's.",
         "When a proposal is rejected, record the current state again.",
-        *([lead], misfit, 5 + len(case.focus)),
+        [lead],
+        misfit,
+        penalty=5 + len(case.focus),
+        rivals={"unadjusted-gradient": "gradient steps are never rejected"},
+    )
+
+
+def unadjusted_gradient(case: Case) -> Iterator[Explanation]:
+    """A Langevin step that keeps a share r of a normal's offset widens its variance by 2 / (1 + r).
+
+    Uncorrected leapfrog steps widen it too, by more along the stiffer directions.
+    """
+    lead = case.differing[0]
+    if not never_repeats(case, case.focus):
+        return
+    sides = [case.axes.scores(draws).clip(-5, 5) for draws in (case.ours, case.chains)]
+    widening = sides[1].var(axis=1) / sides[0].var(axis=1)
+    if widening.max() < 1.03 or widening.min() < 0.9:
+        return
+    widest = sides[1][widening.argmax()]
+    memory = np.corrcoef(widest[:-1], widest[1:])[0, 1]
+    foreseen = 2 / (1 + max(memory, -0.99)) - 1
+    langevin = abs(np.log(foreseen / (widening.max() - 1))) < 0.35
+    tilts: list[Tilt] = [
+        partial(_scores, case, name, power) for name in case.focus for power in (1, 2, 3, 4)
+    ]
+    tilts += [partial(_product, case, i, j) for i, j in case.pairs]
+    evidence = f"The chain never repeats, and is up to {widening.max() ** 0.5:.2f} times too wide"
+    if langevin:
+        evidence += ", which is just what its step size gives without a correction"
+    yield Explanation(
+        "unadjusted-gradient",
+        f"{evidence}.",
+        "End each gradient step or trajectory with a Metropolis accept-or-reject test.",
+        [lead],
+        fitted(case, tilts)[0],
+        penalty=(5 if langevin or case.method == "hmc" else 14)
+        + len(tilts) * (0.5 if langevin else 1),
+        rivals={"accepted-only": "rejections are not recorded"},
     )
 
 

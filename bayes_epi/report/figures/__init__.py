@@ -1,5 +1,7 @@
 """The report's figures. Each is planned here from thinned draws, and drawn later by its jobs."""
 
+from dataclasses import replace
+
 from bayes_epi.report.figures.autocorrelation import autocorrelation_figure
 from bayes_epi.report.figures.canvas import job
 from bayes_epi.report.figures.densities import posterior_figure
@@ -24,6 +26,7 @@ def warm_up() -> None:
 
 def figures_for(result: Result) -> dict[str, Figure]:
     """By the name that the templates use. There is a "fault" only when a sampler disagrees."""
+    result = _equally_weighted(result)
     names = telling_parameters(result, PARAMETERS_PLOTTED)
     slowest = slowest_first(result, names)[: max(1, CHAIN_PANELS // len(result.fits))]
     followed = [name for name in names if name in slowest]
@@ -36,3 +39,11 @@ def figures_for(result: Result) -> dict[str, Figure]:
         "autocorrelation": autocorrelation_figure(result, names),
         "predictive": predictive_figure(result),
     }
+
+
+def _equally_weighted(result: Result) -> Result:
+    """A plot counts each draw once, so a weighted draw is repeated as its weight says."""
+    fits = {
+        name: replace(fit, draws=fit.draws.equally_weighted()) for name, fit in result.fits.items()
+    }
+    return replace(result, fits=fits)

@@ -8,10 +8,11 @@ from bayes_epi.report.figures.thinning import chains_note
 from bayes_epi.report.figures.traces import opening_panels
 from bayes_epi.result import Difference, Fit, Result
 
-JOINT = ("stale-conditionals", "pair", "density")
+JOINT = ("stale-conditionals", "pair", "density", "combination", "width")
 IN_THE_PATH = {
     "burn-in-kept": "A chain that starts far outside it has kept its warm-up.",
     "stuck": "A flat line never moves, and one that wanders off accepts everything.",
+    "reversed-test": "A chain that only ever moves away from it prefers the lower density.",
     "duplicate-chains": "Chains that move together, or merge into one line, share a seed.",
     "stored-proposals": "Frequent leaps outside it are proposals that should have been rejected.",
 }

@@ -1,0 +1,76 @@
+"""Chains that leave the posterior, or have yet to reach it. No reweighting can follow them."""
+
+import numpy as np
+
+from bayes_epi.comparison.causes.case import Lead
+from bayes_epi.comparison.causes.mistakes import can_make
+from bayes_epi.comparison.reference import Reference
+from bayes_epi.comparison.transients import runaway
+from bayes_epi.draws import Draws
+from bayes_epi.result import Cause, Fit
+
+MOVES = 2_000  # looked at
+FEWEST_MOVES = 20
+# A right chain goes down the density as often as up it, whatever its steps.
+MOSTLY_DOWNHILL = 0.7
+OVERFLOWING = 1e200
+IMPROPER = "a prior or a Jacobian is missing, so that the density never falls off"
+
+
+def leads(fit: Fit, reference: Reference, method: str | None) -> list[Lead]:
+    names = tuple(name for name in fit.draws.names if name in reference.varying)
+    if not names or reference.flaw or not fit.draws.is_plain:
+        return []
+    draws = fit.draws.select(names)
+    found = []
+    if can_make(method, "reversed-test") and (lead := _downhill(draws, reference)):
+        found.append(lead)
+    if drift := _overflow(draws) or runaway(draws, reference.yardstick(names)):
+        found.append(_unbounded(draws, *drift))
+    return found
+
+
+def _overflow(draws: Draws) -> tuple[str, str] | None:
+    for name, series in zip(draws.names, draws.values, strict=True):
+        if np.abs(series[np.isfinite(series)]).max(initial=0) > OVERFLOWING:
+            return name, f"{name} drifts away without bound, until it overflows."
+    return None
+
+
+def _downhill(draws: Draws, reference: Reference) -> Lead | None:
+    values = draws.values
+    usable = np.isfinite(values).all(axis=0)
+    moved = (values[:, 1:] != values[:, :-1]).any(axis=0) & usable[1:] & usable[:-1]
+    moved[np.cumsum(draws.lengths)[:-1] - 1] = False  # from one chain to the next
+    starts = np.flatnonzero(moved)
+    starts = starts[:: 1 + starts.size // MOVES]
+    if starts.size < FEWEST_MOVES:
+        return None
+    before, after = (reference.log_density(draws.taken(at)) for at in (starts, starts + 1))
+    if before is None or after is None:
+        return None
+    changed = np.isfinite(before) & np.isfinite(after) & (before != after)
+    if (count := changed.sum()) < FEWEST_MOVES:
+        return None
+    share = np.mean(after[changed] < before[changed])
+    if share < max(MOSTLY_DOWNHILL, 0.5 + 2 / np.sqrt(count)):
+        return None
+    cause = Cause(
+        "reversed-test",
+        f"{share:.0%} of the moves lower the model's density, where a right chain's would in 50%.",
+        "Accept when log(u) < new log density − old log density.",
+        "possible",
+        list(draws.names[:1]),
+    )
+    return Lead(cause, {"wrong-likelihood": "the log density, or its gradient, has the wrong sign"})
+
+
+def _unbounded(draws: Draws, name: str, evidence: str) -> Lead:
+    cause = Cause(
+        "stuck",
+        evidence,
+        "Check that the test compares log(u) with the new log density less the old one.",
+        "possible",
+        [name],
+    )
+    return Lead(cause, {"wrong-prior": IMPROPER})

@@ -11,6 +11,7 @@ from bayes_epi.draws import Draws
 STEP = 1e-6  # for slopes by differences
 NEAR = 0.1  # posterior sds
 MOST_TRIES = 100
+REACHES = (0, 3, 10, 30, 100)
 
 
 def positions_for(model: CompiledModel, points: Draws, spread: Mapping[str, float]) -> np.ndarray:
@@ -46,7 +47,12 @@ def _solve(model: CompiledModel, rows: list[int], point: np.ndarray, sd: np.ndar
 
 
 def _climbed(model: CompiledModel, position: np.ndarray, loose: np.ndarray) -> np.ndarray:
-    """Bring the coordinates that the point leaves open uphill, or they would drag it away."""
+    """Bring the coordinates that the point leaves open uphill, or they would drag it away.
+
+    They may have a second mode of their own, so the climb starts from near and far.
+    """
+    if not loose.any():
+        return position
     function, data = model.height_and_gradient
 
     def descent(values: np.ndarray) -> tuple[float, np.ndarray]:
@@ -54,10 +60,14 @@ def _climbed(model: CompiledModel, position: np.ndarray, loose: np.ndarray) -> n
         height, gradient = function(position, *data)
         return -float(height), -gradient[loose]
 
-    if loose.any():
-        options = {"maxiter": MOST_TRIES}
-        best = optimize.minimize(
-            descent, position[loose], jac=True, method="L-BFGS-B", options=options
+    noise = np.random.default_rng(0).standard_normal((len(REACHES), loose.sum()))
+    noise /= np.abs(noise).max(axis=1, keepdims=True)
+    steps = np.array(REACHES)[:, None] * noise
+    climbs = [
+        optimize.minimize(
+            descent, start, jac=True, method="L-BFGS-B", options={"maxiter": MOST_TRIES}
         )
-        position[loose] = best.x
+        for start in position[loose] + np.vstack([steps, -steps[1:]])
+    ]
+    position[loose] = min(climbs, key=lambda climb: np.nan_to_num(climb.fun, nan=np.inf)).x
     return position

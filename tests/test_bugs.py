@@ -149,7 +149,7 @@ def test_every_form_of_data_gives_the_same_values(write, text):
 
 def test_a_table_gives_its_columns_and_its_length(write):
     data, notes = read_data(
-        write("d.csv", "sep=;\nY;dose;id\n1,5;1;a\n2,5;2;b\n"), USES, {"M": "dose"}
+        write("d.csv", "sep=;\ny;dose;id\n1,5;1;a\n2,5;2;b\n"), USES, {"M": "dose"}
     )
     np.testing.assert_equal(data, {"y": [1.5, 2.5], "M": [1, 2], "N": 2})
     assert "id" in notes[-1]

@@ -203,7 +203,7 @@ def test_a_funnel_that_nuts_cannot_sample_is_inconclusive():
 
 @pytest.mark.parametrize(("bend", "depth"), [(0.0, 2), (0.6, 10)])
 def test_costly_gradients_get_shallow_trees_only_where_those_mix(monkeypatch, bend, depth):
-    monkeypatch.setattr("bayes_epi.workflows.reference.EXPENSIVE", 0)
+    monkeypatch.setattr("bayes_epi.workflows.engines.nuts.EXPENSIVE", 0)
     with pm.Model() as model:
         x = pm.Normal("x", shape=4)
         pm.Normal("y", bend * x**2, shape=4)

@@ -1,6 +1,7 @@
 """Summaries and convergence statistics. The only caller of ArviZ's statistics."""
 
 import warnings
+from dataclasses import replace
 
 import numpy as np
 from arviz_stats.base.array import BaseArray
@@ -160,6 +161,14 @@ def rough_ess(draws: Draws) -> float:
     if min(draws.lengths) < FEWEST_PER_CHAIN or not np.isfinite(draws.values).all():
         return 1.0
     return float(min(draws.size, weights_ess(draws), *map(ess, draws.values)))
+
+
+def in_separate_modes(draws: Draws) -> bool:
+    """Whether each chain mixes well, and yet they are worth hardly a draw each."""
+    if len(draws.lengths) < 2 or not rough_ess(draws) < 5 * len(draws.lengths):
+        return False
+    centred = [chain - chain.mean(axis=1, keepdims=True) for chain in draws.chains()]
+    return rough_ess(replace(draws, values=np.hstack(centred))) > 100 * len(draws.lengths)
 
 
 def power_scaling(draws: Draws, log_component: np.ndarray) -> dict[str, float]:

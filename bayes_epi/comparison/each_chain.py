@@ -9,6 +9,7 @@ import numpy as np
 from bayes_epi.comparison.axes import Axes
 from bayes_epi.comparison.diagnostics import FEWEST_PER_CHAIN, mean_error
 from bayes_epi.comparison.differences import critical_value
+from bayes_epi.comparison.lattice import Lattice
 from bayes_epi.comparison.probes import Yardstick
 from bayes_epi.draws import Draws
 
@@ -18,10 +19,12 @@ LEAST_ESS = 100  # for one of a few chains to show its own error
 REACH = 3.5  # sds along an axis, as far as normal scores go
 
 
-def odd_chain(draws: Draws, yardstick: Yardstick, axes: Axes, tolerance: float) -> str | None:
+def odd_chain(
+    draws: Draws, yardstick: Yardstick, axes: Axes, lattice: Lattice, tolerance: float
+) -> str | None:
     if len(draws.lengths) < 2 or min(draws.lengths) < FEWEST_PER_CHAIN:
         return None
-    reference = yardstick.reference.thinned(20_000)
+    draws, reference = lattice.blur(draws), lattice.blur(yardstick.reference.thinned(20_000))
     labels, scores = list(draws.names), [yardstick.scores(side) for side in (draws, reference)]
     sides = [list(side) for side in scores]
     if axes.count > 1:
@@ -61,7 +64,9 @@ def _furthest(
     errors = [own, (pooled * np.sqrt(draws.size / lengths[chain]), freedom)]
     if len(lengths) >= MANY:
         scatter = 1.4826 * np.median(np.abs(means - np.median(means)) * np.sqrt(lengths))
-        errors.append((scatter / np.sqrt(lengths[chain]), 0.4 * len(lengths)))
+        scatter /= np.sqrt(lengths[chain])
+        if scatter > 1.5 * max(errors)[0]:  # the chains are too short to show their own errors
+            errors.append((scatter, 0.4 * len(lengths)))
     elif max(errors)[0] ** 2 > 1 / LEAST_ESS:
         return None
     error, freedom = max(errors)

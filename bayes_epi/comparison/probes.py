@@ -33,6 +33,9 @@ class Probe:
     outer: bool = False  # a quantile further out than the probe before it
 
 
+type Reading = tuple[Probe, float, float, float, float]  # mean, variance, ESS, degrees of freedom
+
+
 @dataclass(frozen=True, eq=False)
 class Readings:
     """Arrays with one entry a probe."""
@@ -61,7 +64,8 @@ class Yardstick:
             )
             self.discrete.append(len(self.knots[-1][0]) < 0.7 * len(SCORES))
         self.density_knots = None if log_density is None else knots(np.sort(log_density))
-        self._remembered: tuple[Pairs, Readings] | None = None
+        self._single_rows: list[Reading] = []
+        self._pair_rows: dict[tuple[int, int], Reading] = {}
 
     @property
     def continuous(self) -> list[str]:
@@ -96,6 +100,12 @@ class Yardstick:
     ) -> Iterator[tuple[Probe, np.ndarray]]:
         """Each probe with its value at every draw, one at a time to spare memory."""
         scores = self.scores(draws)
+        yield from self._single_series(draws, scores, log_density)
+        yield from (self._pair_series(scores, pair) for pair in pairs)
+
+    def _single_series(
+        self, draws: Draws, scores: np.ndarray, log_density: np.ndarray | None
+    ) -> Iterator[tuple[Probe, np.ndarray]]:
         for j, (name, values) in enumerate(zip(self.names, draws.values, strict=True)):
             standard = np.clip((values - self.centre[j]) / self.sd[j], -1e15, 1e15)
             yield Probe("mean", (name,), f"mean of {name}"), standard
@@ -106,44 +116,57 @@ class Yardstick:
                 outer = abs(level - 0.5) > 0.25
                 label = f"{level:.0%} quantile of {name}"
                 yield Probe("quantile", (name,), label, outer), values > cut
-        for i, j in pairs:
-            both, correlation = (self.names[i], self.names[j]), self.correlation[i, j]
-            probe = Probe("pair", both, f"correlation of {both[0]} and {both[1]}")
-            if abs(correlation) < 0.5:
-                yield probe, scores[i] * scores[j]
-            else:  # the width of a narrow ridge says more than a product does
-                sign = np.float32(np.sign(correlation))
-                yield probe, -sign * np.abs(scores[i] - sign * scores[j])
         if log_density is not None and self.density_knots is not None:
             yield Probe("density", (), "log density"), np.interp(log_density, *self.density_knots)
 
+    def _pair_series(self, scores: np.ndarray, pair: tuple[int, int]) -> tuple[Probe, np.ndarray]:
+        (i, j), correlation = pair, self.correlation[pair]
+        both = self.names[i], self.names[j]
+        probe = Probe("pair", both, f"correlation of {both[0]} and {both[1]}")
+        if abs(correlation) < 0.5:
+            return probe, scores[i] * scores[j]
+        sign = np.float32(np.sign(correlation))  # a narrow ridge's width says more than a product
+        return probe, -sign * np.abs(scores[i] - sign * scores[j])
+
     def read(self, draws: Draws, log_density: np.ndarray | None, pairs: Pairs) -> Readings:
-        probes: list[Probe] = []
-        rows: list[tuple[float, float, float, float]] = []
-        for probe, series in self.series(draws, log_density, pairs):
-            mean = draws.mean(series)
-            if series.dtype == bool:
-                variance = mean * (1 - mean)
-            else:
-                variance = draws.mean(np.square(series - series.dtype.type(mean)))
-            error, freedom = mean_error(draws, series)
-            ess = variance / error**2 if error > 0 and variance > 0 else np.inf
-            if probe.outer and ess > rows[-1][2]:
-                # A chain that has barely seen a tail cannot tell how long it would stay there.
-                ess, freedom = rows[-1][2:]
-            probes.append(probe)
-            rows.append((mean, variance, ess, freedom))
-        mean, variance, ess, freedom = np.array(rows).T
-        # A probe that never varies says nothing of the mixing: assume the worst seen elsewhere.
-        known = np.isfinite(ess)
-        ess[~known] = ess[known].min(initial=draws.size)
-        freedom[~known] = freedom[known].min(initial=draws.size)
-        return Readings(probes, mean, variance, np.minimum(ess, weights_ess(draws)), freedom)
+        rows = [_reading(draws, *each) for each in self.series(draws, log_density, pairs)]
+        return _gathered(draws, rows)
 
     def read_reference(self, pairs: Pairs) -> Readings:
-        if self._remembered is None or self._remembered[0] != pairs:
-            self._remembered = pairs, self.read(self.reference, self.log_density, pairs)
-        return self._remembered[1]
+        """Each probe is read once, however many sets of draws are checked."""
+        reference, new = self.reference, [pair for pair in pairs if pair not in self._pair_rows]
+        if new or not self._single_rows:
+            scores = self.scores(reference)
+            if not self._single_rows:
+                singles = self._single_series(reference, scores, self.log_density)
+                self._single_rows = [_reading(reference, *each) for each in singles]
+            for pair in new:
+                self._pair_rows[pair] = _reading(reference, *self._pair_series(scores, pair))
+        return _gathered(reference, [*self._single_rows, *(self._pair_rows[p] for p in pairs)])
+
+
+def _reading(draws: Draws, probe: Probe, series: np.ndarray) -> Reading:
+    mean = draws.mean(series)
+    if series.dtype == bool:
+        variance = mean * (1 - mean)
+    else:
+        variance = draws.mean(np.square(series - series.dtype.type(mean)))
+    error, freedom = mean_error(draws, series)
+    return probe, mean, variance, variance / error**2 if error and variance > 0 else np.inf, freedom
+
+
+def _gathered(draws: Draws, rows: list[Reading]) -> Readings:
+    probes = [row[0] for row in rows]
+    mean, variance, ess, freedom = np.array([row[1:] for row in rows]).T
+    for i, probe in enumerate(probes):
+        # A chain that has barely seen a tail cannot tell how long it would stay there.
+        if probe.outer and ess[i] > ess[i - 1]:
+            ess[i], freedom[i] = ess[i - 1], freedom[i - 1]
+    # A probe that never varies says nothing of the mixing: assume the worst seen elsewhere.
+    known = np.isfinite(ess)
+    ess[~known] = ess[known].min(initial=draws.size)
+    freedom[~known] = freedom[known].min(initial=draws.size)
+    return Readings(probes, mean, variance, np.minimum(ess, weights_ess(draws)), freedom)
 
 
 def correlations(rows: np.ndarray) -> np.ndarray:

@@ -5,6 +5,7 @@ from collections.abc import Sequence
 import numpy as np
 
 from bayes_epi.comparison.axes import Axes
+from bayes_epi.comparison.diagnostics import in_separate_modes
 from bayes_epi.comparison.lattice import Lattice
 from bayes_epi.draws import Draws
 from bayes_epi.result import Difference, Summary
@@ -12,6 +13,10 @@ from bayes_epi.wording import listed, number
 
 # A difference is told by the plainest probe that shows it clearly.
 PLAINEST_FIRST = ("mean", "closed form", "variance", "spread", "quantile", "combination", "pair")
+SEPARATE_MODES = (
+    "Each chain has settled, but not all in one place. If the posterior has several modes, a "
+    "longer run will not join them: constrain the model to one."
+)
 HOPELESS = 0.3  # an error, in posterior sds, from which no length of run can be foreseen
 
 
@@ -106,6 +111,8 @@ def too_loose(
 
 
 def longer(draws: Draws, gaps: Sequence[Difference], tolerance: float) -> str:
+    if in_separate_modes(draws):
+        return SEPARATE_MODES
     error = max((gap.error for gap in gaps), default=np.inf)
     if not error < HOPELESS:
         return (

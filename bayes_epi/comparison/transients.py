@@ -3,7 +3,7 @@
 These faults inflate a chain's own error bars so much that no difference of means looks large.
 """
 
-from collections.abc import Callable, Sequence
+from collections.abc import Callable
 from functools import partial
 
 import numpy as np
@@ -26,22 +26,20 @@ def far_away(draws: Draws, yardstick: Yardstick, axes: Axes) -> str | None:
     mixes, it is hardly ever there, so this needs no error bar.
     """
     late = draws.sliced(min(draws.lengths) // 2).thinned(20_000)
-    ours = yardstick.reference.thinned(50_000)
-    scales: list[tuple[Sequence[str], Callable]] = [
-        (draws.names, partial(_standardised, yardstick))
-    ]
-    if axes.count > 1:
-        scales.append(([axes.words(row)[0] for row in np.eye(axes.count)], axes.scores))
-    for labels, scores in scales:
-        reach = np.maximum(FAR, np.abs(scores(ours)).max(axis=1))
+    for along_axes in (False, True) if axes.count > 1 else (False,):
+        scores: Callable = axes.scores if along_axes else partial(_standardised, yardstick)
         chains = np.split(np.abs(scores(late)), np.cumsum(late.lengths)[:-1], axis=1)
         distances = np.array([np.median(chain, axis=1) for chain in chains])
+        if distances.max() < FAR:
+            continue
+        reach = np.maximum(FAR, np.abs(scores(yardstick.reference)).max(axis=1))
         if (beyond := distances > reach).any():
             chain, j = np.unravel_index(np.argmax(np.where(beyond, distances, 0)), beyond.shape)
+            label = axes.words(np.eye(axes.count)[j])[0] if along_axes else draws.names[int(j)]
             others = int(beyond.any(axis=1).sum()) - 1
             also = f" {others} more of the {len(chains)} chains end far away too." if others else ""
             return (
-                f"In the later half of chain {chain + 1}, {labels[int(j)]} lies about "
+                f"In the later half of chain {chain + 1}, {label} lies about "
                 f"{distances[chain, j]:,.3g} posterior sds from the reference's mean.{also}"
             )
     return None
@@ -51,10 +49,10 @@ def _standardised(yardstick: Yardstick, draws: Draws) -> np.ndarray:
     return (draws.values - yardstick.centre[:, None]) / yardstick.sd[:, None]
 
 
-def runaway(draws: Draws, yardstick: Yardstick) -> tuple[str, str] | None:
-    """A parameter that keeps moving further off, and the evidence in words."""
+def runaways(draws: Draws, yardstick: Yardstick) -> dict[str, str]:
+    """The parameters that keep moving further off, the furthest first, with the evidence."""
     if min(draws.lengths) < SHORTEST:
-        return None
+        return {}
     length = min(draws.lengths)
     early, middle, late = (
         np.median(np.abs(part.values - yardstick.centre[:, None]), axis=1) / yardstick.sd
@@ -65,13 +63,12 @@ def runaway(draws: Draws, yardstick: Yardstick) -> tuple[str, str] | None:
         )
     )
     leaving = (late > FAR) & (late > 3 * early) & (late > 1.2 * middle)
-    if not leaving.any():
-        return None
-    j = int(np.argmax(np.where(leaving, late, 0)))
-    return draws.names[j], (
-        f"{draws.names[j]} drifts away: from {early[j]:.2g} posterior sds off at the start to "
-        f"{late[j]:.2g} at the end."
-    )
+    return {
+        draws.names[j]: f"{draws.names[j]} drifts away: from {early[j]:.2g} posterior sds off at "
+        f"the start to {late[j]:.2g} at the end."
+        for j in np.argsort(-late)
+        if leaving[j]
+    }
 
 
 def burn_in(draws: Draws, yardstick: Yardstick) -> Cause | None:

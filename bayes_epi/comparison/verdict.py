@@ -14,7 +14,7 @@ from bayes_epi.comparison.lattice import Lattice
 from bayes_epi.comparison.measure import FOR_RARE_EVENTS, Measured, measure
 from bayes_epi.comparison.rare import unusual_too_often
 from bayes_epi.comparison.reference import Reference
-from bayes_epi.comparison.transients import burn_in, far_away, runaway
+from bayes_epi.comparison.transients import burn_in, far_away, runaways
 from bayes_epi.draws import Draws
 from bayes_epi.result import Cause, Difference, Fit, Summary, Verdict
 
@@ -87,7 +87,7 @@ def judge(
     if heavy and clear:
         where = reasons.where(clear, summary, reference.summary)
         return fit("inconclusive", f"{where} But that error may be understated. {heavy}")
-    odd = odd_chain(compared, yardstick, axes, tolerance)
+    odd = odd_chain(compared, yardstick, axes, lattice, tolerance)
     if trouble := health.unconverged(compared, rows):
         advice = odd or reasons.longer(draws, gaps, tolerance)
         return fit("inconclusive", f"{trouble[0].upper()}{trouble[1:]}. {advice}")
@@ -113,8 +113,8 @@ def _outside(draws: Draws, reference: Reference) -> tuple[str, list[Cause]] | No
     yardstick, even = reference.yardstick(draws.names), draws.equally_weighted()
     if far := far_away(even, yardstick, reference.axes(draws.names)):
         return far, []
-    if drift := runaway(even, yardstick):
-        return drift[1], []
+    for evidence in runaways(even, yardstick).values():
+        return evidence, []
     if draws.is_plain and (opening := burn_in(draws, yardstick)):
         return "Part of the run lies outside the posterior.", [opening]
     return None

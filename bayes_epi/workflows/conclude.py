@@ -8,6 +8,8 @@ import numpy as np
 
 from bayes_epi.comparison import criticism
 from bayes_epi.comparison.axes import MOST_PARAMETERS
+from bayes_epi.comparison.diagnostics import in_separate_modes
+from bayes_epi.comparison.reasons import SEPARATE_MODES
 from bayes_epi.comparison.reference import Reference
 from bayes_epi.draws import Draws
 from bayes_epi.io.cache import versions
@@ -88,7 +90,8 @@ def _jags_version(fits: list[Fit]) -> dict[str, str]:
 def _convergence(reference: Reference) -> tuple[Verdict, str]:
     alone = "Only JAGS ran, so this says nothing of whether another engine would agree."
     if reference.flaw:
-        return "unconverged", f"JAGS has not converged: {reference.flaw}. Ask for more draws."
+        advice = SEPARATE_MODES if in_separate_modes(reference.draws) else "Ask for more draws."
+        return "unconverged", f"JAGS gave no usable result: {reference.flaw}. {advice}"
     return (
         "converged",
         f"The chains agree with each other, and have enough effective draws. {alone}",

@@ -7,7 +7,7 @@ from typing import Any
 
 from bayes_epi.bugs import Program
 from bayes_epi.catalogue import SAMPLERS
-from bayes_epi.comparison.diagnostics import rough_ess
+from bayes_epi.comparison.diagnostics import in_separate_modes, rough_ess
 from bayes_epi.draws import Draws
 from bayes_epi.target import Target
 from bayes_epi.workflows.settings import BUDGET, EXPENSIVE, MOST_VALUES, Settings
@@ -73,6 +73,8 @@ def sample(
             break
         thin = ceil(needed / most_kept) if SAMPLERS[sampler].densities_per_step[0] else 1
         draws = run(ceil(min(needed / thin, most_kept) / chains / 100) * 100, thin)
+        if in_separate_modes(draws):  # no longer run would join them
+            break
         steps = needed
         steps_per_effective = 1.1 * draws.size * thin / rough_ess(draws)
     return draws

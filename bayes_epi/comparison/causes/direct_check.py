@@ -7,6 +7,8 @@ from keyword import iskeyword
 from bayes_epi.comparison.causes.mistakes import MISTAKES
 from bayes_epi.draws import variables
 
+IN_THE_LOOP = ("stored-proposals", "accepted-only", "unadjusted-gradient", "stale-conditionals")
+
 
 @dataclass(frozen=True)
 class Author:
@@ -27,23 +29,18 @@ def direct_check(
     names = list(variables(free_names))
     plain = all(name.isidentifier() and not iskeyword(name) for name in names) and len(names) <= 8
     arguments = ", ".join(names) if plain else "point"
-    if author.density_known and author.method == "gibbs":
-        meaning = "`check_conditionals` shows exactly which conditional is wrong, if any is."
-        body = f"...  # return your conditional of {names[0]!r}, as a SciPy distribution"
-        function, call = (
-            f"conditional({arguments})",
-            f"check_conditionals({{{names[0]!r}: conditional}}",
-        )
-    elif author.density_known:
-        meaning = (
-            "`check_density` tells them apart: it names a wrong term exactly, and if it agrees, "
-            "the fault is in the steps."
-        )
-        body = "...  # return your own log posterior, on the natural scale and without Jacobians"
-        function, call = f"log_density({arguments})", "check_density(log_density"
-    else:
-        meaning = "`check_step` shows whether the update or its recording is at fault."
+    if not author.density_known or suspects[0] in IN_THE_LOOP:
+        meaning = "`check_step` tests the update alone: if it agrees, look at what is recorded."
         body = "...  # make one update, and return the new values in a dict"
         function, call = f"step({arguments}, rng)", "check_step(step"
+    elif author.method == "gibbs":
+        meaning = "`check_conditionals` tests each conditional exactly: repeat it for every one."
+        body = f"...  # return your conditional of {names[0]!r}, as a SciPy distribution"
+        function = f"conditional({arguments})"
+        call = f"check_conditionals({{{names[0]!r}: conditional}}"
+    else:
+        meaning = "`check_density` tests your density exactly: if it agrees, look at the steps."
+        body = "...  # return your own log posterior, on the natural scale and without Jacobians"
+        function, call = f"log_density({arguments})", "check_density(log_density"
     lines = ["import bayes_epi", "", f"def {function}:", f"    {body}", ""]
     return meaning, "\n".join([*lines, f"print(bayes_epi.{call}, {author.model_code}))"])

@@ -1,11 +1,14 @@
 """Chains that leave the posterior, or have yet to reach it. No reweighting can follow them."""
 
+from dataclasses import replace
+
 import numpy as np
 
 from bayes_epi.comparison.causes.case import Lead
 from bayes_epi.comparison.causes.mistakes import can_make
+from bayes_epi.comparison.probes import Yardstick
 from bayes_epi.comparison.reference import Reference
-from bayes_epi.comparison.transients import runaway
+from bayes_epi.comparison.transients import runaways
 from bayes_epi.draws import Draws
 from bayes_epi.result import Cause, Fit
 
@@ -25,16 +28,30 @@ def leads(fit: Fit, reference: Reference, method: str | None) -> list[Lead]:
     found = []
     if can_make(method, "reversed-test") and (lead := _downhill(draws, reference)):
         found.append(lead)
-    if drift := _overflow(draws) or runaway(draws, reference.yardstick(names)):
-        found.append(_unbounded(draws, *drift))
+    theirs, ours = (_unbounded(d, reference) for d in (draws, reference.draws.select(names)))
+    drifting = runaways(theirs, Yardstick(ours.thinned(20_000))) | _overflowing(draws)
+    if drifting:
+        found.append(_without_bound(drifting, everything=len(drifting) == len(names)))
     return found
 
 
-def _overflow(draws: Draws) -> tuple[str, str] | None:
-    for name, series in zip(draws.names, draws.values, strict=True):
-        if np.abs(series[np.isfinite(series)]).max(initial=0) > OVERFLOWING:
-            return name, f"{name} drifts away without bound, until it overflows."
-    return None
+def _overflowing(draws: Draws) -> dict[str, str]:
+    return {
+        name: f"{name} drifts away without bound, until it overflows."
+        for name, series in zip(draws.names, draws.values, strict=True)
+        if np.abs(series[np.isfinite(series)]).max(initial=0) > OVERFLOWING
+    }
+
+
+def _unbounded(draws: Draws, reference: Reference) -> Draws:
+    """On the log or logit scale, where a drift towards a bound shows as any other."""
+    values, supports = draws.values.copy(), reference.supports()
+    for row, name in zip(values, draws.names, strict=True):
+        if name in supports:
+            ends = [(row - end) * sign for end, sign in zip(supports[name], (1, -1), strict=True)]
+            logs = [np.log(gap.clip(1e-300)) if np.isfinite(gap).any() else 0 for gap in ends]
+            row[:] = logs[0] - logs[1]
+    return replace(draws, values=np.nan_to_num(values).clip(-1e100, 1e100))
 
 
 def _downhill(draws: Draws, reference: Reference) -> Lead | None:
@@ -65,12 +82,12 @@ def _downhill(draws: Draws, reference: Reference) -> Lead | None:
     return Lead(cause, {"wrong-likelihood": "the log density, or its gradient, has the wrong sign"})
 
 
-def _unbounded(draws: Draws, name: str, evidence: str) -> Lead:
-    cause = Cause(
-        "stuck",
-        evidence,
-        "Check that the test compares log(u) with the new log density less the old one.",
-        "possible",
-        [name],
-    )
-    return Lead(cause, {"wrong-prior": IMPROPER})
+def _without_bound(drifting: dict[str, str], everything: bool) -> Lead:
+    """A chain that accepts every step loses all its parameters. An improper density loses some."""
+    name, evidence = next(iter(drifting.items()))
+    if everything:
+        fix = "Check that the test compares log(u) with the new log density less the old one."
+        return Lead(Cause("stuck", evidence, fix, "possible", [name]), {"wrong-prior": IMPROPER})
+    fix = "Check that the density, with its priors and Jacobians, falls off in every direction."
+    rivals = {"stuck": "that parameter's steps are all accepted"}
+    return Lead(Cause("wrong-prior", evidence, fix, "possible", [name]), rivals)

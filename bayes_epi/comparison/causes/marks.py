@@ -28,7 +28,9 @@ def piled_up(case: Case) -> Iterator[Lead]:
             if values.size < 50 or visits[end] < PILE * neighbours.max():
                 continue
             share = np.mean(case.chains.flat(name) == values[end])
-            if np.mean(np.isclose(ours, values[end], atol=0)) < share / 10:
+            # A chain that runs off towards a bound also ends on it, by underflow.
+            at_home = np.mean((ours.min() < values) & (values < ours.max())) > 0.9
+            if at_home and np.mean(np.isclose(ours, values[end], atol=0)) < share / 10:
                 cause = Cause(
                     "clamped",
                     f"{name} is exactly {values[end]:.6g}, its {'highest' if end else 'lowest'} "
@@ -61,11 +63,11 @@ def stored_proposals(case: Case) -> Iterator[Lead]:
         f"{name} never repeats, its sd is {widening**0.5:.2g} times the posterior's, "
         f"and {1 - remembered:.0%} of its variance is gone by the next draw.",
         "Record the chain's state after the accept-or-reject step, not the proposal.",
-        "likely" if plain and exactly else "possible",
+        "likely" if plain and (exactly or case.method == "metropolis") else "possible",
         [name],
     )
-    rivals = {"scale-mixup": "a Gibbs conditional is too wide"}
-    yield Lead(cause, rivals, strong=plain or exactly)
+    rivals = {"scale-mixup": "a Gibbs conditional is too wide"} if case.method is None else {}
+    yield Lead(cause, rivals, strong=plain)
 
 
 def _fresh_noise(case: Case, name: str) -> tuple[float, float] | None:
@@ -109,9 +111,9 @@ def lost_correlation(case: Case) -> Iterator[Lead]:
         yield Lead(Cause("stale-conditionals", message, STALE_FIX, "likely", names), strong=True)
     elif case.misfit(marginal=True).fits:
         message = f"{evidence}, although each is right on its own."
-        # Draws with no memory at all may come from separate marginals instead.
-        sure = abs(now) < abs(true) / 2 and follows.max() > noise
-        yield Lead(Cause("stale-conditionals", message, STALE_FIX, "possible", names), APART, sure)
+        yield Lead(
+            Cause("stale-conditionals", message, STALE_FIX, "possible", names), APART, strong=True
+        )
     elif abs(now) < 0.05 and abs(true) > 0.3:
         message = f"{evidence}, and their marginals are wrong too: one may never meet the data."
         yield Lead(Cause("wrong-likelihood", message, LIKELIHOOD_FIX, "possible", names))

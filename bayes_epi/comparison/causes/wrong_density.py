@@ -173,7 +173,7 @@ def tempered(case: Case) -> Iterator[Explanation]:
             "Keep only the chain at temperature 1, and finish any annealing before recording.",
             case.differing,
             misfit,
-            penalty=FITTED - 4 if rejects and abs(change) > 0.1 else FITTED + 2,
+            penalty=FITTED - 4 if rejects and change < -0.1 else FITTED + 2,
             rivals=rivals,
         )
 

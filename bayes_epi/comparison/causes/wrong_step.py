@@ -108,7 +108,7 @@ def unadjusted_gradient(case: Case) -> Iterator[Explanation]:
         return
     sides = [case.axes.scores(draws).clip(-5, 5) for draws in (case.ours, case.chains)]
     widening = sides[1].var(axis=1) / sides[0].var(axis=1)
-    if widening.max() < 1.03 or widening.min() < 0.9:
+    if widening.max() < 1.03 or widening.min() < 0.9 or _sd_ratio(case, lead) < 1:
         return
     widest = sides[1][widening.argmax()]
     memory = np.corrcoef(widest[:-1], widest[1:])[0, 1]

@@ -1,6 +1,11 @@
 """BUGS models through the real JAGS, and the data files that go with them."""
 
 import json
+import os
+import re
+import subprocess
+import sys
+import time
 
 import numpy as np
 import pandas as pd
@@ -187,3 +192,89 @@ def test_any_text_is_read_or_refused_clearly(tmp_path_factory, text):
 def test_bad_data_is_refused_at_its_place(write, text, complaint):
     with pytest.raises(InputError, match=complaint):
         read_data(write("data.txt", text), USES)
+
+
+TWO_MODES = "model { mu ~ dnorm(1, 0.01)\n y ~ dnorm(mu * mu, 1) }"
+
+
+@needs_jags
+@pytest.mark.parametrize(
+    "text",
+    [
+        TWO_MODES,
+        "model { mu ~ dnorm(0, 1e-6)\n t ~ dgamma(0.001, 0.001)\n s ~ dnorm(0, t)\n"
+        "z ~ dnorm(s, 1)\n y ~ dnorm(mu * mu, 1) }",
+    ],
+)
+def test_chains_start_far_enough_apart_to_show_a_second_mode(write, text):
+    result = bayes_epi.run(write("m.bug", text), {"y": 100, "z": 1}, monitor="mu", draws=2_000)
+    assert result.verdict == "unconverged"
+    assert "several modes" in result.reason
+
+
+@needs_jags
+def test_a_mode_that_jags_never_finds_does_not_convict(write):
+    text = "model { mu ~ dnorm(0, 1)\n y ~ dnorm(mu * (mu - 12), 4)\n x ~ dnorm(mu, 1) }"
+    # The modes at 0 and 12 have equal mass, and no draw of the prior comes near the second.
+    rng = np.random.default_rng(0)
+    mu = rng.normal(12 * (rng.random((4, 4_000)) < 0.5), 1 / 24)
+    result = bayes_epi.check({"mu": mu}, write("m.bug", text), {"y": 0, "x": 12})
+    assert result.verdict == "inconclusive"
+    assert "another mode" in result.reason
+
+
+@needs_jags
+def test_a_missing_observation_is_recorded(write):
+    text = "model { b ~ dnorm(0, 1)\n for (i in 1:3) { y[i] ~ dnorm(b * x[i], 1) } }"
+    result = bayes_epi.run(write("m.bug", text), write("d.csv", "x,y\n1,2\n3,NA\n5,6\n"))
+    draws = result.fits["jags"].draws
+    assert draws.names == ("b", "y[1]")
+    assert_moments(draws["y[1]"], 3 * 32 / 27, (1 + 9 / 27) ** 0.5)
+
+
+def test_a_start_for_a_node_that_the_model_lacks_is_refused(write):
+    with pytest.raises(InputError, match="Mu"):
+        bayes_epi.run(write("m.bug", TWO_MODES), {"y": 100}, inits={"Mu": 1})
+
+
+@needs_jags
+@pytest.mark.parametrize(
+    ("line", "data"),
+    [
+        ("s ~ dflat()", {}),
+        ("s ~ dnorm(mu, 1) I(0, )", {}),
+        ("for (i in 1:2) { s[i] ~ dnorm(mu, 1)I(c[i],) }", {"s": [1, None], "c": [2, 2]}),
+    ],
+)
+def test_the_port_that_an_error_offers_runs(write, line, data):
+    def run(text):
+        path = write("m.bug", f"model {{\n mu ~ dnorm(0, 1)\n {text}\n}}")
+        return bayes_epi.run(path, data | {"beyond": [0, 1]}, draws=500)
+
+    with pytest.raises(InputError, match="rite `") as error:
+        run(line)
+    assert "mu" in run(re.search("rite `(.*?)`", str(error.value))[1]).fits["jags"].parameters
+
+
+@needs_jags
+def test_termination_stops_jags_at_once(write, tmp_path):
+    slow = "model { for (i in 1:3000) { x[i] ~ dt(0, 1, 3) }\n m <- mean(x) }"
+    arguments = ["run", write("m.bug", slow), "--monitor", "m", "--draws", "5000000"]
+    scratch = tmp_path / "scratch"
+    scratch.mkdir()
+    process = subprocess.Popen(
+        [sys.executable, "-m", "bayes_epi", *arguments, "--no-report", "--out", tmp_path / "out"],
+        stderr=subprocess.PIPE,
+        text=True,
+        env=os.environ | {"TMPDIR": str(scratch)},
+        start_new_session=True,
+    )
+    assert any("sampling: jags" in line for line in process.stderr)
+    while not list(scratch.glob("*/log0")):
+        time.sleep(0.05)
+    time.sleep(0.5)
+    process.terminate()
+    assert process.wait(60) == 130
+    with pytest.raises(ProcessLookupError):  # nothing of its process group is left
+        os.killpg(process.pid, 0)
+    assert not list(scratch.iterdir())

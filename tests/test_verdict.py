@@ -11,6 +11,8 @@ from scipy import stats
 from support import as_draws, as_reference, normal_chains
 
 from bayes_epi import Draws
+from bayes_epi.comparison.causes import with_causes
+from bayes_epi.comparison.causes.direct_check import Author
 from bayes_epi.comparison.diagnostics import summarise
 from bayes_epi.comparison.verdict import judge
 
@@ -213,7 +215,7 @@ def test_a_late_excursion_is_not_called_burn_in():
 )
 def test_drifting_and_freezing_chains_are_stuck(spoil):
     with np.errstate(over="ignore"):
-        fit = verdict(spoil(good()))
+        fit = with_causes(verdict(spoil(good())), NORMAL, anatomy=None, author=Author())
     assert (fit.verdict, fit.causes[0].id) == ("disagree", "stuck")
 
 

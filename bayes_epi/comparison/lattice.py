@@ -25,15 +25,18 @@ class Lattice:
         """`leeway` is a parameter's sd given the others, which on a ridge is far below its sd."""
         self.rows: dict[int, tuple[np.ndarray, np.ndarray]] = {}
         self.coarseness = dict.fromkeys(draws.names, 0.0)  # the usual step, in posterior sds
+        self.hides_a_ridge = False
         for j, (name, series) in enumerate(zip(draws.names, draws.values, strict=True)):
             if yardstick.discrete[j]:
                 continue
             if draws.particles is not None:  # copies come back to a value without any lattice
                 series = series[np.sort(np.unique(draws.particles, return_index=True)[1])]
             sd = yardstick.sd[j]
-            found = _revisited(series, sd) or _rounded(series, (leeway or {}).get(name, sd))
-            if found:
-                self.rows[j], self.coarseness[name] = found, _usual_step(series, *found) / sd
+            room = (leeway or {}).get(name, sd)
+            if found := _revisited(series, sd) or _rounded(series, room):
+                step = _usual_step(series, *found)
+                self.rows[j], self.coarseness[name] = found, step / sd
+                self.hides_a_ridge |= step > room / 2
 
     def blur(self, draws: Draws) -> Draws:
         """Round each value to the lattice, and then spread it evenly over its cell."""

@@ -99,6 +99,8 @@ def too_loose(
         coarseness and loosest.limit - 6 * loosest.error > tolerance / 2
     ):
         advice = f"The draws come in steps of {coarseness:.2g} sd: keep more digits."
+    elif loosest.kind in ("combination", "width") and lattice.hides_a_ridge:
+        advice = "Rounding in the draws is as wide as a ridge of the posterior: keep more digits."
     elif ours_fewer:
         advice += " The reference needs more too: it has the fewer effective draws."
     label = loosest.label

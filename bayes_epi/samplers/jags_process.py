@@ -130,7 +130,6 @@ def _error(program: Program, errors: str, status: int) -> InputError | None:
     if not 0 < number <= len(source):
         return InputError(f"{program.source}: JAGS says: {said}")
     line = source[number - 1].strip()
-    port = ported(line, program.data)
-    return InputError(
-        f"{program.source}, line {number}: `{line}`. JAGS says: {said} {port}".strip()
-    )
+    if port := ported(line, program.data):
+        said = f"{said.rstrip('.')}. {port}"
+    return InputError(f"{program.source}, line {number}: `{line}`. JAGS says: {said}")

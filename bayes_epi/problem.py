@@ -36,6 +36,7 @@ class Quantity:
     kind: AnswerKind = "estimate"
     observed: float = np.nan  # its counterpart in the data, if it has one
     simulated: bool = False  # a new observation, which has chance of its own in it
+    per: int = 1  # it reads best per so many: 100 for a percentage, or 1,000 or 100,000
 
 
 class Problem(ABC):

@@ -16,6 +16,7 @@ if TYPE_CHECKING:
 type Verdict = Literal["agree", "disagree", "inconclusive", "converged", "unconverged"]
 type AnswerKind = Literal["estimate", "ratio", "probability", "count"]
 type Confidence = Literal["likely", "possible"]
+type Standing = Literal["fine", "concern", "unchecked"]
 type Summary = dict[str, dict[str, float]]  # parameter, then statistic
 
 
@@ -35,9 +36,16 @@ class Description:
     meanings: dict[str, str] = field(default_factory=dict)
     source: str = ""
     rows: int = 0
-    first_rows: dict[str, list[str]] = field(default_factory=dict)
+    first_rows: dict[str, list[str]] = field(default_factory=dict)  # a user's only if they asked
     notes: list[str] = field(default_factory=list)
     bugs: str = ""
+    own_data: bool = False  # the table is the user's, not an example's
+    columns: dict[str, str] = field(default_factory=dict)  # the header that filled each role
+    variables: dict[str, str] = field(default_factory=dict)  # each column, summed up in words
+    # The rest is prose for a paper: "We fitted {method} to {sample}. {prior_words}"
+    method: str = ""
+    sample: str = ""
+    prior_words: str = ""
 
 
 @dataclass(frozen=True)
@@ -54,17 +62,20 @@ class Answer:
     mcse_mean: float
     above_one: float = np.nan  # for a ratio, the probability of that
     observed: float = np.nan  # its counterpart in the data, if it has one
+    per: int = 1  # it reads best per so many: 100 for a percentage, or 1,000 or 100,000
 
 
 @dataclass(frozen=True, eq=False)
 class Predictive:
-    """The data beside data sets simulated from the posterior."""
+    """The data beside data sets simulated from the posterior, in groups if they are private."""
 
     label: str
     observed: np.ndarray
     replicated: np.ndarray  # (replicate, observation)
     position: np.ndarray | None = None  # without it, only the distributions are compared
     position_label: str = "observation"
+    groups: tuple[str, ...] = ()  # the name of each position, where those are categories
+    reading: str = ""  # what one point stands for
 
 
 @dataclass(frozen=True)
@@ -151,6 +162,10 @@ class Result:
     fit_check: str = ""
     prior_check: str = ""
     sensitivity: Summary = field(default_factory=dict)  # to the "prior" and the "likelihood"
+    fit_standing: Standing = "unchecked"  # `fit_check` in a word
+    prior_standing: Standing = "unchecked"
+    leading: list[str] = field(default_factory=list)  # the parameters behind the headline
+    command: str = ""  # repeats the run
 
     @property
     def compared(self) -> list[Fit]:

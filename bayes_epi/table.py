@@ -26,6 +26,16 @@ class Role:
 
 
 @dataclass(frozen=True)
+class Reading:
+    """What the user has said about how to read their table."""
+
+    missing: str | None = None  # "drop" leaves out incomplete rows
+    na: str | Sequence[str] | None = None  # exactly the codes that mean missing
+    event: str | None = None  # the outcome's value that counts as the event
+    keep_totals: bool = False
+
+
+@dataclass(frozen=True)
 class Table:
     """Complete columns by role, with enough of their origin to point at a cell."""
 
@@ -36,6 +46,16 @@ class Table:
     notes: tuple[str, ...] = field(default=())  # how the file was read, where that was a choice
     levels: dict[str, list[str]] = field(default_factory=dict)  # of categories with a given order
     dated: set[str] = field(default_factory=set)  # the roles whose dates became years
+    frequencies: np.ndarray | None = None  # how many records each row stands for, 1 or more
+    incomplete: int = 0  # records left out for a missing value
+
+    @property
+    def weights(self) -> np.ndarray:
+        return np.ones(len(self)) if self.frequencies is None else self.frequencies
+
+    @property
+    def records(self) -> int:
+        return int(self.weights.sum())
 
     def __len__(self) -> int:
         return len(self.rows)

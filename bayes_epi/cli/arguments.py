@@ -62,6 +62,12 @@ def _model_options(command: argparse.ArgumentParser) -> None:
         metavar="ROLE=HEADER",
         help="the column that plays a role, if its header differs (repeatable)",
     )
+    group.add_argument("--missing", choices=["drop"], help="leave out rows with a missing value")
+    group.add_argument("--na", metavar="CODES", help="exactly the codes that mean missing: NA,-999")
+    group.add_argument("--event", metavar="VALUE", help="the outcome's value that is the event")
+    group.add_argument(
+        "--keep-totals", action="store_true", default=None, help="keep rows that look like totals"
+    )
     group.add_argument(
         "--prior",
         action="append",
@@ -75,6 +81,11 @@ def _model_options(command: argparse.ArgumentParser) -> None:
         "--family",
         metavar="NAME",
         help="for regression: normal, binomial, poisson or negative-binomial",
+    )
+    group.add_argument(
+        "--likelihood",
+        metavar="NAME",
+        help="for meta-analysis: conditional (the default) or control-baseline",
     )
     group.add_argument(
         "--monitor", type=_names, metavar="A,B", help="for BUGS: the nodes to record"
@@ -145,6 +156,9 @@ def _output_options(command: argparse.ArgumentParser) -> None:
     group = command.add_argument_group("output")
     group.add_argument("--out", metavar="DIR", help="where to save (default: under results/)")
     group.add_argument("--json", action="store_true", help="print result.json, not a table")
+    group.add_argument(
+        "--include-data", action="store_true", help="put the records in the report and saved files"
+    )
     group.add_argument("--no-report", action="store_true", help="skip the HTML report")
 
 

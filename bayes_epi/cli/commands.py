@@ -18,7 +18,16 @@ from bayes_epi.result import Result, worst_verdict
 
 log = logging.getLogger(__name__)
 
-PASSED_ON = ("data", "prior", "formula", "family", "monitor", "inits")
+PASSED_ON: tuple[str, ...] = (
+    "data",
+    "prior",
+    "formula",
+    "family",
+    "likelihood",
+    "monitor",
+    "inits",
+)
+PASSED_ON += ("missing", "na", "event", "keep_totals")
 # Results that differ in any of these get different folders by default.
 DEFINING = (*PASSED_ON[1:], "column", "grid_limits", "derive", "predict")
 
@@ -103,6 +112,7 @@ def _shared(options: Namespace) -> dict[str, Any]:
         "seed": options.seed,
         "tolerance": options.tolerance,
         "cache": not options.no_cache,
+        "include_data": options.include_data,
     }
 
 

@@ -11,13 +11,12 @@ import numpy as np
 from bayes_epi import bugs, cores, priors
 from bayes_epi.draws import Draws, split_name
 from bayes_epi.errors import InputError, NotApplicable
-from bayes_epi.io.tables import read_table
 from bayes_epi.io.values import numbers_or_years
-from bayes_epi.models.counts import FREQUENCY, one_row_a_record
+from bayes_epi.models.roles import read_roles
 from bayes_epi.priors import Prior, PriorChoice
 from bayes_epi.problem import MOST_ROWS_TOLD_APART, At, Problem
 from bayes_epi.result import Answer, Description
-from bayes_epi.table import Role, Table, by_role
+from bayes_epi.table import Reading, Role, Table
 from bayes_epi.target import Target
 from bayes_epi.wording import count, listed, number, ratio
 
@@ -69,9 +68,10 @@ class DataModel(Problem):
         self.require_proper()
 
     @classmethod
-    def read(cls, data: Any, columns: Mapping[str, str], options: Mapping[str, str]) -> Table:
-        roles = *cls.roles, FREQUENCY
-        return one_row_a_record(read_table(data, roles, by_role(columns, roles)))
+    def read(
+        cls, data: Any, columns: Mapping[str, str], options: Mapping[str, str], reading: Reading
+    ) -> Table:
+        return read_roles(data, cls.roles, columns, reading)
 
     @abstractmethod
     def take_data(self) -> None:

@@ -13,12 +13,11 @@ from scipy import stats
 
 from bayes_epi.draws import Draws
 from bayes_epi.errors import InputError
-from bayes_epi.models import bugs_priors
+from bayes_epi.models import bugs_priors, roles
 from bayes_epi.models.data_model import DataModel, interval
 from bayes_epi.priors import Gamma, Prior
 from bayes_epi.problem import Quantity
 from bayes_epi.result import Answer, Predictive
-from bayes_epi.table import Role
 from bayes_epi.target import Target, density, helper
 
 if TYPE_CHECKING:
@@ -51,7 +50,7 @@ def log_density_of_shape_and_mean(theta: np.ndarray, data: np.ndarray) -> float:
 
 
 class GammaModel(DataModel):
-    roles = (Role("y"),)
+    roles = roles.SAMPLE
     variables = ("shape", "scale")
     fewest_rows = 3
     prior_families = {"shape": (Gamma,), "scale": (Gamma,)}

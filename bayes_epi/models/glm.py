@@ -8,7 +8,7 @@ import pandas as pd
 from scipy import linalg, optimize, stats
 from scipy.special import expit
 
-from bayes_epi.models.counts import softplus
+from bayes_epi.models.count_models import softplus
 from bayes_epi.target import density
 
 FAMILIES = ("normal", "binomial", "poisson", "negative-binomial")

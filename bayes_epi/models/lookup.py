@@ -2,7 +2,7 @@
 
 import difflib
 from collections.abc import Mapping
-from dataclasses import replace
+from dataclasses import fields, replace
 from importlib import import_module
 from pathlib import Path
 from typing import Any
@@ -15,6 +15,7 @@ from bayes_epi.models.data_model import DataModel
 from bayes_epi.models.user_code import load_function, names_a_function
 from bayes_epi.priors import PriorChoice
 from bayes_epi.problem import Problem
+from bayes_epi.table import Reading
 
 
 def define(
@@ -29,6 +30,15 @@ def define(
     or a BUGS file. A regression takes `formula` and `family`; a BUGS file, `monitor` and `inits`.
     """
     given = {name: value for name, value in options.items() if value is not None}
+    reading_options = {
+        f.name: given[f.name]
+        for f in fields(Reading)
+        if given.get(f.name) is not None and given[f.name] is not False
+    }
+    given = {name: value for name, value in given.items() if name not in Reading.__annotations__}
+    if reading_options and str(model).lower().replace("_", "-") not in MODELS:
+        option = min(reading_options).replace("_", "-")
+        raise InputError(f"--{option} is for your own table and one of {', '.join(MODELS)}.")
     name = str(model).lower().replace("_", "-") if isinstance(model, str) else None
     if name in EXAMPLES:
         if data is not None or columns:
@@ -41,7 +51,7 @@ def define(
         if data is None:
             raise InputError(f"The model {name} needs your data: add --data FILE.")
         kind = _model_class(name, given)
-        table = kind.read(data, columns or {}, given)
+        table = kind.read(data, columns or {}, given, Reading(**reading_options))
         title = f"The {name} model, fitted to {Path(table.source).name}"
         return kind(name, title, table, given, prior)
     if is_bugs_file(model):
@@ -69,7 +79,7 @@ def _example(name: str, prior: PriorChoice, given: Mapping[str, str]) -> Problem
     example = EXAMPLES[name]
     options = {**example.options, **given}
     kind = _model_class(example.model, options)
-    table = kind.read(data_file(example.file), example.columns, options)
+    table = kind.read(data_file(example.file), example.columns, options, Reading())
     columns = {role: column[: example.rows] for role, column in table.columns.items()}
     table = replace(table, source=example.file, columns=columns, rows=table.rows[: example.rows])
     defaults = _parsed(example.prior)

@@ -11,12 +11,13 @@ from scipy.special import expit
 
 from bayes_epi.draws import Draws, element_names
 from bayes_epi.errors import InputError
-from bayes_epi.models.counts import softplus, whole_counts
+from bayes_epi.models import roles
+from bayes_epi.models.count_models import softplus
+from bayes_epi.models.counts import whole_counts
 from bayes_epi.models.data_model import DataModel, interval
 from bayes_epi.priors import HalfNormal, Normal, Prior
 from bayes_epi.problem import Quantity
 from bayes_epi.result import Answer, Predictive
-from bayes_epi.table import Role
 from bayes_epi.target import Target, density, helper, update
 from bayes_epi.wording import percent, ratio
 
@@ -124,13 +125,7 @@ def sweep(theta: np.ndarray, data: np.ndarray, rng: np.random.Generator) -> None
 
 
 class MetaAnalysis(DataModel):
-    roles = (
-        Role("events_treated", aliases=("deaths_treated", "cases_treated", "event_e", "ai")),
-        Role("n_treated", aliases=("total_treated", "n_e", "n1i")),
-        Role("events_control", aliases=("deaths_control", "cases_control", "event_c", "ci")),
-        Role("n_control", aliases=("total_control", "n_c", "n2i")),
-        Role("study", required=False, kind="any", aliases=("trial", "author", "studlab")),
-    )
+    roles = roles.STUDIES
     variables = ("d", "tau", "delta", "mu")
     fewest_rows = 2
     prior_families = {"d": (Normal,), "tau": (HalfNormal,), "mu": (Normal,)}

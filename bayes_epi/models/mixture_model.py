@@ -14,11 +14,11 @@ from scipy.special import softmax
 
 from bayes_epi.draws import Draws
 from bayes_epi.errors import InputError
+from bayes_epi.models import roles
 from bayes_epi.models.data_model import DataModel, interval
 from bayes_epi.priors import Beta, InverseGamma, Normal, Prior
 from bayes_epi.problem import Quantity
 from bayes_epi.result import Answer, Predictive
-from bayes_epi.table import Role
 from bayes_epi.target import Target, density, helper, update
 
 if TYPE_CHECKING:
@@ -110,7 +110,7 @@ def expectation_maximisation(
 
 
 class Mixture(DataModel):
-    roles = (Role("y"),)
+    roles = roles.SAMPLE
     variables = ("mu", "sigma", "weight")
     fewest_rows = 10
     prior_families = {"mu": (Normal,), "sigma2": (InverseGamma,), "weight": (Beta,)}

@@ -8,12 +8,11 @@ from scipy import stats
 
 from bayes_epi.draws import Draws
 from bayes_epi.errors import InputError
-from bayes_epi.models import bugs_priors
+from bayes_epi.models import bugs_priors, roles
 from bayes_epi.models.data_model import DataModel, interval
 from bayes_epi.priors import ConjugateNormal, Flat, InverseGamma, Normal, Prior
 from bayes_epi.problem import Quantity
 from bayes_epi.result import Answer, Predictive
-from bayes_epi.table import Role
 from bayes_epi.target import Target, density, helper, update
 
 if TYPE_CHECKING:
@@ -87,7 +86,7 @@ def two_step_draw(theta: np.ndarray, data: np.ndarray, rng: np.random.Generator)
 
 
 class NormalModel(DataModel):
-    roles = (Role("y"),)
+    roles = roles.SAMPLE
     variables = ("mu", "sigma2")
     fewest_rows = 2
     prior_families = {"mu": (Flat, Normal, ConjugateNormal), "sigma2": (InverseGamma,)}

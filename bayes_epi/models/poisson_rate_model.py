@@ -8,13 +8,10 @@ from scipy import stats
 
 from bayes_epi.draws import Draws
 from bayes_epi.errors import InputError
-from bayes_epi.models import bugs_priors
+from bayes_epi.models import bugs_priors, roles
+from bayes_epi.models.count_models import overdispersion, poisson_draws
 from bayes_epi.models.counts import (
-    COUNT,
-    EXPOSURE,
     exposures,
-    overdispersion,
-    poisson_draws,
     whole_counts,
 )
 from bayes_epi.models.data_model import DataModel, interval, numbers_at
@@ -41,7 +38,7 @@ def draw_rate(theta: np.ndarray, data: np.ndarray, rng: np.random.Generator) -> 
 
 
 class PoissonRate(DataModel):
-    roles = (COUNT, EXPOSURE)
+    roles = roles.RATE
     variables = ("mu",)
     prior_families = {"mu": (Gamma,)}
 

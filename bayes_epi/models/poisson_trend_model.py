@@ -13,19 +13,16 @@ from scipy import stats
 
 from bayes_epi.draws import Draws
 from bayes_epi.errors import InputError
+from bayes_epi.models import roles
+from bayes_epi.models.count_models import overdispersion, poisson_draws
 from bayes_epi.models.counts import (
-    COUNT,
-    EXPOSURE,
     exposures,
-    overdispersion,
-    poisson_draws,
     whole_counts,
 )
 from bayes_epi.models.data_model import DataModel, interval, numbers_at
 from bayes_epi.priors import Flat, Normal, Prior
 from bayes_epi.problem import At, Quantity
 from bayes_epi.result import Answer, Predictive
-from bayes_epi.table import Role
 from bayes_epi.target import Target, density, helper
 from bayes_epi.wording import percent
 
@@ -59,7 +56,7 @@ def log_density_of_ends(ends: np.ndarray, data: np.ndarray) -> float:
 
 
 class PoissonTrend(DataModel):
-    roles = (COUNT, Role("time", kind="time", aliases=("year", "date", "t", "week")), EXPOSURE)
+    roles = roles.TREND
     variables = ("alpha", "beta")
     fewest_rows = 3
     prior_families = {"alpha": (Flat, Normal), "beta": (Flat, Normal)}

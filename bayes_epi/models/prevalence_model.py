@@ -3,7 +3,6 @@
 The tests are taken to err independently, given the true state (Joseph, Gyorkos and Coupal 1995).
 """
 
-import re
 from collections.abc import Mapping
 from itertools import product
 from typing import TYPE_CHECKING, Any
@@ -12,14 +11,13 @@ import numpy as np
 
 from bayes_epi.draws import Draws
 from bayes_epi.errors import InputError
-from bayes_epi.io.margins import header_key
-from bayes_epi.io.tables import read_headers, read_table
-from bayes_epi.models.counts import PEOPLE, whole_counts, yes_or_no
+from bayes_epi.models.counts import whole_counts, yes_or_no
 from bayes_epi.models.data_model import DataModel, interval
+from bayes_epi.models.roles import read_tests
 from bayes_epi.priors import Beta, Prior
 from bayes_epi.problem import Quantity
 from bayes_epi.result import Answer, Predictive
-from bayes_epi.table import Role, Table
+from bayes_epi.table import Reading, Table
 from bayes_epi.target import Target, density, helper, update
 
 if TYPE_CHECKING:
@@ -28,7 +26,6 @@ if TYPE_CHECKING:
 # theta is the prevalence, each test's sensitivity, and each test's specificity. `data` is a beta
 # prior's (a, b) for each of those, and then the count of each pattern of results. In a pattern's
 # number, bit j is set if test j was positive.
-COUNT = Role("count", required=False, pattern=PEOPLE, meaning="the number of people")
 
 
 @helper
@@ -93,27 +90,14 @@ def sweep(theta: np.ndarray, data: np.ndarray, rng: np.random.Generator) -> None
 
 
 class Prevalence(DataModel):
-    roles = (
-        Role("test1", kind="any", aliases=("test", "result")),
-        Role("test2", required=False, kind="any"),
-        COUNT,
-    )
     variables = ("prevalence", "sensitivity", "specificity")
     cost = 150.0
 
     @classmethod
-    def read(cls, data: Any, columns: Mapping[str, str], options: Mapping[str, str]) -> Table:
-        """If just one or two columns are not the count or an identifier, they are the tests."""
-        columns = {"test1" if role == "test" else role: header for role, header in columns.items()}
-        tests = [
-            header
-            for header in read_headers(data)
-            if header not in columns.values()
-            and not re.fullmatch(f"{PEOPLE}|id", header_key(header))
-        ]
-        if not {"test1", "test2"} & set(columns) and len(tests) <= 2:
-            columns |= dict(zip(("test1", "test2"), tests, strict=False))
-        return read_table(data, cls.roles, columns)
+    def read(
+        cls, data: Any, columns: Mapping[str, str], options: Mapping[str, str], reading: Reading
+    ) -> Table:
+        return read_tests(data, columns, reading)
 
     def take_data(self) -> None:
         roles = [role for role in ("test1", "test2") if role in self.table]

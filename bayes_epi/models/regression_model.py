@@ -15,26 +15,21 @@ import pandas as pd
 
 from bayes_epi.draws import Draws
 from bayes_epi.errors import InputError
-from bayes_epi.io.tables import read_table
 from bayes_epi.models import glm
+from bayes_epi.models.count_models import overdispersion, poisson_draws
 from bayes_epi.models.counts import (
-    EXPOSURE,
-    FREQUENCY,
-    PEOPLE,
     exposures,
-    one_row_a_record,
-    overdispersion,
-    poisson_draws,
     whole_counts,
     yes_or_no,
 )
 from bayes_epi.models.data_model import ROWS_SIMULATED, DataModel, interval, numbers_at
 from bayes_epi.models.effects import Effect, effects
 from bayes_epi.models.formula import Design, Formula
+from bayes_epi.models.roles import SIZE, read_regression
 from bayes_epi.priors import Gamma, Normal, Prior
 from bayes_epi.problem import At, Quantity
 from bayes_epi.result import Answer, Predictive
-from bayes_epi.table import Role, Table, by_role
+from bayes_epi.table import Reading, Table
 from bayes_epi.target import Target
 from bayes_epi.wording import listed, percent
 
@@ -43,12 +38,6 @@ if TYPE_CHECKING:
 
 WEAK = 10.0  # prior sds on the link scale, for one sd of a covariate or from 0 to 1
 CENTRE = "centre"  # the intercept at average covariates, which is what has a prior
-SIZE = "person-time or trials"  # a role that no covariate's name can clash with
-CELL = replace(  # beside a yes or a no, a count is likely to be the cell of a 2×2 table
-    FREQUENCY,
-    pattern=PEOPLE,
-    meaning=f"the trials (if so, add --column trials=HEADER), or {FREQUENCY.meaning}",
-)
 EXTRA = {glm.NORMAL: "sigma", glm.NEGATIVE_BINOMIAL: "dispersion"}
 EXTRA_PRIOR = {"sigma": Gamma(0, 0), "dispersion": Gamma(1, 0.2)}
 EFFECT = ("difference", "odds ratio", "rate ratio", "rate ratio")
@@ -72,20 +61,11 @@ class Regression(DataModel):
     option_names = ("formula", "family")
 
     @classmethod
-    def read(cls, data: Any, columns: Mapping[str, str], options: Mapping[str, str]) -> Table:
-        family, formula = _family(options), Formula.parse(options["formula"])
-        used = (formula.response, *formula.covariates)
-        kinds: dict[str, Any] = {formula.response: "any" if family == glm.BINOMIAL else "number"}
-        roles = [Role(name, kind=kinds.get(name, "any")) for name in dict.fromkeys(used)]
-        if family != glm.NORMAL:
-            size = Role("trials", required=False) if family == glm.BINOMIAL else EXPOSURE
-            aliases = (size.name,) * (size.name not in used)
-            roles.append(replace(size, name=SIZE, aliases=aliases, option=size.name))
-        roles.append(CELL if family == glm.BINOMIAL and "trials" not in columns else FREQUENCY)
-        given = by_role(columns, roles)
-        if unknown := set(given) - {role.name for role in roles}:
-            raise InputError(f"The {options['family']} family has no role {min(unknown)!r}.")
-        return one_row_a_record(read_table(data, roles, {name: name for name in used} | given))
+    def read(
+        cls, data: Any, columns: Mapping[str, str], options: Mapping[str, str], reading: Reading
+    ) -> Table:
+        size_role = SIZE_ROLE[_family(options)]
+        return read_regression(data, Formula.parse(options["formula"]), size_role, columns, reading)
 
     def take_data(self) -> None:
         table, self.family = self.table, _family(self.options)

@@ -90,12 +90,23 @@ class Questions:
 
 def answer(quantity: Quantity, draws: Draws) -> Answer:
     """Every figure is NaN if the quantity is undefined in any draw."""
-    values = quantity.values.astype(float)
+    values, label, kind = quantity.values.astype(float), quantity.label, quantity.kind
     if not np.isfinite(values).all():
-        return Answer(quantity.label, quantity.kind, *[np.nan] * 7)
-    method: Any = "inverted_cdf" if quantity.kind in ("count", "probability") else "linear"
-    quantiles = np.quantile(values, [0.025, 0.5, 0.975], method=method)
+        nan = np.nan
+        return Answer(label, kind, mean=nan, sd=nan, q025=nan, q50=nan, q975=nan, mcse_mean=nan)
+    method: Any = "inverted_cdf" if kind in ("count", "probability") else "linear"
+    low, middle, high = np.quantile(values, [0.025, 0.5, 0.975], method=method).tolist()
     error = mean_error(draws, values)[0] if min(draws.lengths) >= FEWEST_PER_CHAIN else np.nan
-    above_one = np.mean(values > 1) if quantity.kind == "ratio" else np.nan
-    figures = values.mean(), values.std(), *quantiles, error, above_one, quantity.observed
-    return Answer(quantity.label, quantity.kind, *map(float, figures))
+    return Answer(
+        label,
+        kind,
+        mean=float(values.mean()),
+        sd=float(values.std()),
+        q025=low,
+        q50=middle,
+        q975=high,
+        mcse_mean=float(error),
+        above_one=float(np.mean(values > 1)) if kind == "ratio" else np.nan,
+        observed=quantity.observed,
+        per=quantity.per,
+    )

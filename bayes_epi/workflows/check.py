@@ -57,6 +57,7 @@ def check(
     seed: int = DEFAULT_SEED,
     tolerance: float = DEFAULT_TOLERANCE,
     cache: bool = True,
+    include_data: bool = False,
     **options: Any,
 ) -> Result:
     """Do `draws` come from the posterior of `model`? If not, why not?
@@ -122,7 +123,9 @@ def check(
         author = Author(method, code, density_known=problem.engine != "jags")
         assessor = Assessor(problem, reference, settings, questions, author)
         fit = assessor.assess("draws", matched, FALSE_ALARM)
-        result = conclude(problem, settings, questions, reference, cached, [fit])
+        result = conclude(
+            problem, settings, questions, reference, cached, [fit], None, include_data
+        )
     if original and result.verdict in PORT:
         reason = PORT[result.verdict].format(name=original.path.name, reason=result.reason)
         return replace(result, reason=reason)

@@ -30,7 +30,8 @@ def conclude(
     reference: Reference,
     cached: bool,
     fits: list[Fit],
-    left_out: dict[str, str] | None = None,
+    left_out: dict[str, str] | None,
+    include_data: bool,
 ) -> Result:
     draws, rng = reference.draws, random_streams("answers", settings.seed, 1)[0]
     own = {each.label: answer(each, draws) for each in problem.quantities(draws, rng)}

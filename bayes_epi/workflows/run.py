@@ -51,6 +51,7 @@ def run(
     tolerance: float = DEFAULT_TOLERANCE,
     grid_limits: Bounds | None = None,
     cache: bool = True,
+    include_data: bool = False,
     one_of: int = 1,
     **options: Any,
 ) -> Result:
@@ -68,8 +69,10 @@ def run(
     tolerance    the largest error, in posterior sds, that `agree` may leave open
     grid_limits  hand-set limits for the grid sampler: {"alpha": (20, 40)}
     cache        whether a stored reference may be reused
+    include_data whether the result, and so its report and saved files, may hold records
     one_of       the number of runs that share one 1% chance of a false alarm
-    options      `formula` and `family` for a regression; `monitor` and `inits` for a BUGS file
+    options      `missing`, `na`, `event` and `keep_totals` for a table; `formula` and `family` for
+                 a regression; `likelihood` for a meta-analysis; `monitor` and `inits` for BUGS
     """
     settings = Settings(draws, chains, seed, tolerance, cache)
     asked = _sampler_names(samplers)
@@ -95,7 +98,9 @@ def run(
             if len(slow) < len(fits):
                 left_out |= {fit.name: UNJUDGED for fit in slow}
                 fits = [fit for fit in fits if fit not in slow]
-        return conclude(problem, settings, questions, reference, cached, fits, left_out)
+        return conclude(
+            problem, settings, questions, reference, cached, fits, left_out, include_data
+        )
 
 
 def _sampler_names(samplers: str | Sequence[str] | None) -> list[str] | None:

@@ -1,0 +1,36 @@
+"""Arithmetic that the models of counts and proportions share."""
+
+import numpy as np
+from scipy.special import chdtrc
+
+from bayes_epi.target import helper
+
+
+@helper
+def softplus(x: float) -> float:
+    """log(1 + exp(x)), without overflow."""
+    return max(x, 0.0) + np.log1p(np.exp(-abs(x)))
+
+
+def overdispersion(
+    counts: np.ndarray, means: np.ndarray, variances: np.ndarray, parameters: int
+) -> list[str]:
+    """A caveat if Pearson's statistic is plainly too large for the model's own variances."""
+    freedom = len(counts) - parameters
+    if freedom < 1 or counts.max() <= 1:  # events that happen at most once cannot cluster
+        return []
+    pearson = float(np.sum((counts - means) ** 2 / variances))
+    ratio = pearson / freedom
+    # Small expected counts make the statistic noisier than chi-squared, by this factor.
+    noise = 1 + np.mean(1 / variances) / 2
+    if ratio < 1.2 or chdtrc(freedom / noise, pearson / noise) > 0.01:
+        return []
+    return [
+        f"The counts are overdispersed: they vary {ratio:,.1f} times as much as the model allows, "
+        f"so the intervals are too narrow, by a factor of about {np.sqrt(ratio):,.1f}."
+    ]
+
+
+def poisson_draws(means: np.ndarray, rng: np.random.Generator) -> np.ndarray:
+    """NumPy refuses a mean near 2**63, which a far-off prediction can reach."""
+    return np.where(means < 1e15, rng.poisson(np.minimum(means, 1e15)), means)

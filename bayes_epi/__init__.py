@@ -3,6 +3,8 @@
 from importlib import import_module
 from typing import TYPE_CHECKING, Any
 
+from bayes_epi.io.cache_folders import redirect_if_read_only
+
 if TYPE_CHECKING:
     from bayes_epi import models, priors, samplers, testing
     from bayes_epi.catalogue import data_file
@@ -34,6 +36,8 @@ __all__ = [
     "samplers",
     "testing",
 ]
+
+redirect_if_read_only()  # the libraries choose their folders as they load
 
 # Each name loads on first use, so that `bayes-epi --help` does not wait for PyMC.
 _HOMES = {

@@ -1,6 +1,7 @@
 """Numbers and lists as people read them."""
 
 import math
+import re
 from collections.abc import Sequence
 
 
@@ -41,3 +42,8 @@ def listed(items: Sequence[str], most: int = 8) -> str:
     if len(items) > most:
         return f"{', '.join(items[: most - 1])} and {len(items) - most + 1} more"
     return f"{', '.join(items[:-1])} and {items[-1]}" if len(items) > 1 else "".join(items)
+
+
+def first_sentence(text: str) -> str:
+    """A sentence ends at a stop before a capital, so 0.05 and "e.g. age" stay whole."""
+    return re.split(r"(?<=[.?!])\s+(?=[A-Z])", text.strip(), maxsplit=1)[0]

@@ -22,14 +22,15 @@ def program() -> None:
     # The libraries make a million long-lived objects. Searching those for garbage again and
     # again, and once more at exit, took a quarter of a run.
     gc.set_threshold(1_000_000)
-    status = main(own_process=True)
+    status = main()
     gc.freeze()
     sys.exit(status)
 
 
-def main(arguments: Sequence[str] | None = None, own_process: bool = False) -> int:
+def main(arguments: Sequence[str] | None = None) -> int:
     top = parser()
-    options = top.parse_args(arguments)
+    typed = list(sys.argv[1:] if arguments is None else arguments)
+    options = top.parse_args(typed)
     if options.version:
         from importlib.metadata import version
 
@@ -41,13 +42,12 @@ def main(arguments: Sequence[str] | None = None, own_process: bool = False) -> i
     if options.command == "list":
         print(_listing())
         return 0
-    from bayes_epi.cli.reporter import reporter
-
+    options.typed = typed
     try:
-        with reporter(not options.no_report, own_process) as report, _as_a_command():
+        with _as_a_command():
             from bayes_epi.cli import commands
 
-            return EXIT_STATUS[getattr(commands, options.command)(options, report)]
+            return EXIT_STATUS[getattr(commands, options.command)(options)]
     except InputError as error:
         print(f"bayes-epi: error: {error}", file=sys.stderr)
         return BAD_INPUT

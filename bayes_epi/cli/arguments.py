@@ -155,6 +155,7 @@ def _sampling_options(command: argparse.ArgumentParser, draws: str) -> argparse.
 def _output_options(command: argparse.ArgumentParser) -> None:
     group = command.add_argument_group("output")
     group.add_argument("--out", metavar="DIR", help="where to save (default: under results/)")
+    group.add_argument("--details", action="store_true", help="also print the samplers' tables")
     group.add_argument("--json", action="store_true", help="print result.json, not a table")
     group.add_argument(
         "--include-data", action="store_true", help="put the records in the report and saved files"

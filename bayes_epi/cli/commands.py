@@ -1,24 +1,25 @@
 """Each command: call the workflow, save the result, print it, and return the verdict."""
 
-import hashlib
 import logging
-import re
+import shlex
 import sys
 from argparse import Namespace
+from dataclasses import replace
 from pathlib import Path
 from typing import Any
 
 import bayes_epi
 from bayes_epi.catalogue import EXAMPLES
-from bayes_epi.cli.reporter import Reporter
+from bayes_epi.cli import folders
 from bayes_epi.errors import InputError
 from bayes_epi.io import results
-from bayes_epi.io.atomic import staging
+from bayes_epi.report.page import documents, index_page
+from bayes_epi.report.text import as_text, overview
 from bayes_epi.result import Result, worst_verdict
 
 log = logging.getLogger(__name__)
 
-PASSED_ON: tuple[str, ...] = (
+PASSED_ON = (
     "data",
     "prior",
     "formula",
@@ -26,21 +27,26 @@ PASSED_ON: tuple[str, ...] = (
     "likelihood",
     "monitor",
     "inits",
+    "missing",
+    "na",
+    "event",
+    "keep_totals",
 )
-PASSED_ON += ("missing", "na", "event", "keep_totals")
-# Results that differ in any of these get different folders by default.
-DEFINING = (*PASSED_ON[1:], "column", "grid_limits", "derive", "predict")
+FOR_ONE_MODEL = (*PASSED_ON, "column", "grid_limits", "derive", "predict")
+REPORT_FILES = ["report.html", "summary.csv", "methods.txt"]
 
 
-def run(options: Namespace, report: Reporter) -> str:
+def run(options: Namespace) -> str:
     if options.model.lower() == "all":
-        return _run_all(options, report)
-    out = _folder(options, options.model, options.data)
-    return _deliver(_run(options.model, options), out, options, report)
+        return _run_all(options)
+    out = folders.folder_for(options)
+    _require_writable(out, REPORT_FILES, options)
+    return _deliver(_run(options.model, options), out, options)
 
 
-def check(options: Namespace, report: Reporter) -> str:
-    out = _folder(options, "check", options.source[0], options.model, options.data)
+def check(options: Namespace) -> str:
+    out = folders.folder_for(options)
+    _require_writable(out, REPORT_FILES, options)
     result = bayes_epi.check(
         options.source if len(options.source) > 1 else options.source[0],
         options.model,
@@ -55,7 +61,7 @@ def check(options: Namespace, report: Reporter) -> str:
         length=options.draws,
         **_shared(options),
     )
-    return _deliver(result, out, options, report)
+    return _deliver(result, out, options)
 
 
 def _run(model: str, options: Namespace, one_of: int = 1) -> Result:
@@ -69,34 +75,35 @@ def _run(model: str, options: Namespace, one_of: int = 1) -> Result:
     )
 
 
-def _run_all(options: Namespace, report: Reporter) -> str:
-    for name in ("data", *DEFINING):
+def _run_all(options: Namespace) -> str:
+    for name in FOR_ONE_MODEL:
         if getattr(options, name):
             raise InputError(f"--{name.replace('_', '-')} needs one model, not all.")
-    out = Path(options.out or "results")
-    _require_writable(out)
-    found, reports = {}, {}
+    out = folders.folder_for_all(options)
+    _require_writable(out, ["index.html"], options)
+    for name in EXAMPLES:
+        _require_writable(out / name, REPORT_FILES, options)
+    found = {}
     for name in EXAMPLES:
         log.info("== %s", name)
-        found[name] = _run(name, options, one_of=len(EXAMPLES))
-        reports[name] = report(found[name])
+        result = _run(name, options, one_of=len(EXAMPLES))
+        found[name] = replace(result, command=_command(options))
     # Saving starts only now, so that a failure above leaves an earlier set whole.
     for name, result in found.items():
         log.info("saving %s", name)
-        results.save(result, out / name, reports[name])
-    verdict = worst_verdict(result.verdict for result in found.values())
-    documents = {}
-    if not options.no_report:
-        from bayes_epi.report.page import index_page
-
-        documents["index.html"] = index_page(found)
-    results.save_index(found, out, lambda: documents)
+        results.save(
+            result, out / name, {} if options.no_report else documents(result, indexed=True)
+        )
+    index = {} if options.no_report else {"index.html": index_page(found)}
+    results.save_index(found, out, index)
     if options.json:
         print((out / results.MANIFEST).read_text(), end="")
     else:
-        _print("\n\n".join([*map(str, found.values()), f"Overall: {verdict.upper()}"]))
-    log.info("saved %s", out / next(iter(documents), results.MANIFEST))
-    return verdict
+        if options.details:
+            _print("".join(f"{result.details()}\n\n" for result in found.values()))
+        _print(overview(found))
+    log.info("saved %s", out / next(iter(index), results.MANIFEST))
+    return worst_verdict(result.verdict for result in found.values())
 
 
 def _shared(options: Namespace) -> dict[str, Any]:
@@ -116,33 +123,29 @@ def _shared(options: Namespace) -> dict[str, Any]:
     }
 
 
-def _folder(options: Namespace, *subjects: str | None) -> Path:
-    """Where to save. Checked now, so that a long run does not end in a refusal."""
-    if options.out:
-        _require_writable(Path(options.out))
-        return Path(options.out)
-    named = [subject for subject in subjects if subject]
-    name = "-".join(re.sub(r"\.\w+(?=:|$)", "", Path(subject).name) for subject in named)
-    choices = [getattr(options, option, None) for option in DEFINING]
-    if any(choices) or any(Path(subject).parent != Path() for subject in named):
-        name += "-" + hashlib.sha256(repr((named, choices)).encode()).hexdigest()[:6]
-    return Path("results") / re.sub(r"[^\w.-]+", "-", name)[-120:]
+def _command(options: Namespace) -> str:
+    """As it was typed, with the seed spelt out."""
+    words = list(options.typed)
+    if not any(word.partition("=")[0] == "--seed" for word in words):
+        end = words.index("--") if "--" in words else len(words)
+        words[end:end] = ["--seed", str(options.seed)]
+    return shlex.join(["bayes-epi", *words])
 
 
-def _require_writable(out: Path) -> None:
-    results.claim(out, [])
-    nearest = next(folder for folder in (out, *out.parents) if folder.exists())
-    with staging(nearest):
-        pass
+def _require_writable(out: Path, report_files: list[str], options: Namespace) -> None:
+    """Checked first, so that a long run does not end in a refusal."""
+    results.require_writable(out, [] if options.no_report else report_files)
 
 
-def _deliver(result: Result, out: Path, options: Namespace, report: Reporter) -> str:
+def _deliver(result: Result, out: Path, options: Namespace) -> str:
+    result = replace(result, command=_command(options))
+    out = folders.unshared(out, options, result)
     log.info("saving" if options.no_report else "drawing the report")
-    results.save(result, out, report(result))
+    result.save(out, report=not options.no_report)
     if options.json:
         print((out / results.MANIFEST).read_text(), end="")
     else:
-        _print(str(result))
+        _print(as_text(result, options.details))
     log.info("saved %s", out / (results.MANIFEST if options.no_report else "report.html"))
     return result.verdict
 

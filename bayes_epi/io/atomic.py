@@ -17,9 +17,19 @@ def staging(directory: Path) -> Iterator[Path]:
         with tempfile.TemporaryDirectory(prefix=".writing-", dir=directory) as scratch:
             yield Path(scratch)
     except OSError as error:
-        raise InputError(
-            f"Cannot write to {directory}: {error.strerror or error}. Choose another folder."
-        ) from None
+        raise cannot_write(directory, error) from None
+
+
+def cannot_write(directory: Path, error: OSError) -> InputError:
+    return InputError(
+        f"Cannot write to {directory}: {error.strerror or error}. Choose another folder."
+    )
+
+
+def writable(directory: Path) -> bool:
+    """Whether it, or the nearest folder above it that exists, would take a new file."""
+    nearest = next(each for each in (directory, *directory.parents) if os.path.exists(each))
+    return os.path.isdir(nearest) and os.access(nearest, os.W_OK | os.X_OK)
 
 
 def write_text(path: str | Path, text: str) -> Path:

@@ -4,7 +4,8 @@ import hashlib
 import json
 import math
 import os
-from collections.abc import Callable, Mapping
+import tempfile
+from collections.abc import Mapping
 from concurrent.futures import ThreadPoolExecutor
 from dataclasses import asdict, fields
 from pathlib import Path
@@ -15,7 +16,7 @@ import xarray as xr
 
 from bayes_epi.draws import Draws
 from bayes_epi.errors import InputError
-from bayes_epi.io.atomic import staging
+from bayes_epi.io.atomic import cannot_write, staging
 from bayes_epi.result import (
     Answer,
     Cause,
@@ -32,8 +33,7 @@ MANIFEST = "result.json"
 ANSWER_LISTS = ("answers", "forest")
 PER_DRAW = ("log_weights", "particles")
 
-# Gives the report's files by name. Called after the draws are written, so it can work meanwhile.
-type Documents = Callable[[], Mapping[str, str]]
+type Documents = Mapping[str, str]  # the report's files, by name
 
 
 def save(result: Result, directory: Path, documents: Documents) -> Path:
@@ -59,10 +59,9 @@ def _replace(
     with staging(directory) as scratch:
         for name, tree in trees.items():
             tree.to_netcdf(scratch / name, engine="h5netcdf")
-        texts = documents()
-        files = [*trees, *texts]
+        files = [*trees, *documents]
         manifest = json.dumps(_without_nan(record | {"files": files}), indent=1) + "\n"
-        for name, text in {**texts, MANIFEST: manifest}.items():
+        for name, text in {**documents, MANIFEST: manifest}.items():
             (scratch / name).write_text(text, encoding="utf-8", newline="")
         earlier = claim(directory, files)
 
@@ -76,6 +75,17 @@ def _replace(
         with ThreadPoolExecutor(1) as thread:
             thread.submit(swap).result()
     return directory
+
+
+def require_writable(directory: Path, files: list[str]) -> None:
+    """Refuse now what saving would refuse later, and leave nothing behind."""
+    try:
+        claim(directory, files)
+        nearest = next(each for each in (directory, *directory.parents) if os.path.lexists(each))
+        with tempfile.TemporaryDirectory(prefix=".writing-", dir=nearest) as scratch:
+            (Path(scratch) / directory.relative_to(nearest).name).mkdir(exist_ok=True)
+    except OSError as error:
+        raise cannot_write(directory, error) from None
 
 
 def claim(directory: Path, files: list[str]) -> set[str]:
@@ -164,6 +174,7 @@ def _tree(draws: Draws, predictive: Predictive | None) -> xr.DataTree:
         tree["rows"] = xr.Dataset({n: ("row", v) for n, v in given.items() if v is not None})
     if predictive is not None:
         labels = {"label": predictive.label, "position_label": predictive.position_label}
+        labels |= {"reading": predictive.reading, "groups": json.dumps(predictive.groups)}
         observed = xr.Dataset({"y": ("observation", predictive.observed)}, attrs=labels)
         if predictive.position is not None:
             observed.coords["position"] = ("observation", predictive.position)
@@ -183,6 +194,8 @@ def _predictive(tree: xr.DataTree) -> Predictive | None:
         position=observed["position"].to_numpy() if "position" in observed.coords else None,
         label=observed.attrs["label"],
         position_label=observed.attrs["position_label"],
+        groups=tuple(json.loads(observed.attrs.get("groups", "[]"))),
+        reading=observed.attrs.get("reading", ""),
     )
 
 

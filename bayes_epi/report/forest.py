@@ -1,34 +1,75 @@
-"""The layout of a forest plot: where each ratio falls on a shared logarithmic axis."""
+"""The layout of forest plots: a regression's effects, or the studies of a meta-analysis."""
 
 import math
 from dataclasses import dataclass
 
+from bayes_epi.report.axis import Axis, linear_axis
+from bayes_epi.report.text import answer_label, answer_numbers
 from bayes_epi.result import Answer, Result
+from bayes_epi.wording import ratio
+
+POOLED = "pooled odds ratio"
+WIDEST_RATIOS = (1e-3, 1e3)
+
+
+@dataclass(frozen=True)
+class Row:
+    label: str
+    low: float
+    middle: float
+    high: float
+    observed: float
+    figures: str
+    overall: bool
+
+    @property
+    def drawable(self) -> bool:
+        return all(map(math.isfinite, (self.low, self.middle, self.high)))
 
 
 @dataclass(frozen=True)
 class Forest:
-    studies: list[Answer]
-    overall: list[Answer]
-    low: float
-    high: float
-
-    def at(self, ratio: float) -> str:
-        shown = min(max(ratio, self.low), self.high)
-        share = math.log(shown / self.low, self.high / self.low)
-        return f"{4 + 92 * share:.2f}%"
+    rows: list[Row]
+    axis: Axis
+    of_studies: bool
 
     @property
-    def ticks(self) -> list[float]:
-        steps = (1, 2, 5) if self.high / self.low < 60 else (1,)
-        ticks = [step * 10.0**power for power in range(-3, 4) for step in steps]
-        return [tick for tick in ticks if self.low <= tick <= self.high]
+    def no_effect(self) -> int:
+        return 1 if self.axis.logarithmic else 0
 
 
-def forest(result: Result) -> Forest | None:
-    overall = [answer for answer in result.answers if answer.kind == "ratio"]
-    rows = [row for row in (*result.forest, *overall) if row.q025 > 0]
-    if not result.forest or not rows:
-        return None
-    low, high = min(row.q025 for row in rows), max(row.q975 for row in rows)
-    return Forest(result.forest, overall, max(1e-3, min(low, 0.5)), min(1e3, max(high, 2)))
+def forests(result: Result) -> list[Forest]:
+    """Ratios and differences cannot share an axis, so each kind has a plot."""
+    of_studies = any(answer.label == POOLED for answer in result.answers)
+    ratios = [_row(answer) for answer in result.forest if answer.kind == "ratio"]
+    differences = [_row(answer) for answer in result.forest if answer.kind != "ratio"]
+    if ratios and of_studies:
+        ratios += [_row(each, overall=True) for each in result.answers if each.kind == "ratio"]
+    plots = []
+    if ends := _ends(ratios):
+        low = max(WIDEST_RATIOS[0], min(*ends, 0.5))
+        high = min(WIDEST_RATIOS[1], max(*ends, 2))
+        plots.append(Forest(ratios, Axis(low, high, logarithmic=True), of_studies))
+    if ends := _ends(differences):
+        plots.append(Forest(differences, linear_axis([0, *ends]), of_studies=False))
+    return plots
+
+
+def _ends(rows: list[Row]) -> list[float]:
+    return [end for row in rows if row.drawable for end in (row.low, row.high)]
+
+
+def _row(answer: Answer, overall: bool = False) -> Row:
+    if answer.kind == "ratio":
+        median, interval = ratio(answer.q50), f"{ratio(answer.q025)} to {ratio(answer.q975)}"
+    else:
+        median, interval, _, _ = answer_numbers(answer)
+    return Row(
+        label=answer_label(answer),
+        low=answer.q025 * answer.per,
+        middle=answer.q50 * answer.per,
+        high=answer.q975 * answer.per,
+        observed=answer.observed * answer.per,
+        figures=f"{median} ({interval})",
+        overall=overall,
+    )

@@ -2,8 +2,8 @@
 
 import numpy as np
 
-from bayes_epi.result import Fit, Result
-from bayes_epi.wording import count, listed
+from bayes_epi.result import Description, Fit, Result, Standing
+from bayes_epi.wording import count, first_sentence, listed
 
 IN_FULL = {
     "nuts": "the No-U-Turn sampler (PyMC with nutpie)",
@@ -19,30 +19,72 @@ TUNING = {"target_accept": "target acceptance", "tree_depth": "largest tree dept
 
 
 def methods(result: Result) -> str:
-    about, reference = result.description, result.fits[result.reference]
-    sentences = ["We fitted the BUGS model given in full in the report."]
-    if about.likelihood or about.priors:
-        rows = f" to {count(about.rows)} rows of data" if about.rows else ""
-        sentences = [
-            f"We fitted a Bayesian model{rows}: {'; '.join(about.likelihood) or 'no likelihood'}.",
-            f"The priors were {_gathered(about.priors)}.",
-        ]
-        if about.meanings:
-            terms = (f"{name} ({meaning})" for name, meaning in about.meanings.items())
-            sentences.append(f"Notation: {'; '.join(terms)}.")
+    reference = result.fits[result.reference]
+    software = [f"{name} {version}" for name, version in result.versions.items()]
+    sentences = [
+        _model(result.description),
+        _sampling(reference, result),
+        _convergence(reference),
+        _cross_check(result),
+        "We report posterior medians with equal-tailed 95% credible intervals.",
+        _check(
+            result.fit_standing,
+            result.fit_check,
+            how="We compared the data with data sets simulated from the fitted model.",
+            otherwise="The fit of the model was not checked.",
+        ),
+        _check(
+            result.prior_standing,
+            result.prior_check,
+            how="We assessed sensitivity to the priors by power-scaling.",
+            otherwise="Sensitivity to the priors was not assessed.",
+        ),
+        *result.caveats,
+        f"We used {listed(software, len(software))}.",
+    ]
+    return " ".join(sentences)
+
+
+def _model(about: Description) -> str:
+    if about.method:
+        sample = f" to {about.sample}" if about.sample else ""
+        priors = about.prior_words or f"The priors were {_gathered(about.priors)}."
+        return f"We fitted {about.method}{sample}. {priors}"
+    if not (about.likelihood or about.priors):
+        return "We fitted the BUGS model given in full in the report."
+    # Of a user's own model, or one saved in format 1, only the formulas are known.
+    rows = f" to {count(about.rows)} rows of data" if about.rows else ""
+    likelihood = f"the likelihood {'; '.join(about.likelihood)}"
+    if not about.likelihood:
+        likelihood = "no likelihood"
+    text = f"We fitted a Bayesian model{rows}, with {likelihood}."
+    if about.priors:
+        text += f" The priors were {_gathered(about.priors)}."
+    if about.meanings:
+        terms = (f"{name} is {meaning}" for name, meaning in about.meanings.items())
+        text += f" Here {'; '.join(terms)}."
+    return text
+
+
+def _sampling(reference: Fit, result: Result) -> str:
     lengths, tuning = reference.draws.lengths, reference.draws.tuning
+    chains = "one chain" if len(lengths) == 1 else f"{len(lengths)} chains"
     warm_up = f" after {count(tuning['warm_up'])} of warm-up" if "warm_up" in tuning else ""
     chosen = [f"{words} {tuning[key]:g}" for key, words in TUNING.items() if key in tuning]
     settings = ", ".join([*chosen, f"seed {result.settings.get('seed')}"])
-    sentences += [
-        f"We sampled the posterior with {_in_full(reference)}, in {len(lengths)} chains of "
-        f"{count(lengths[0])} draws{warm_up} ({settings}).",
-        _convergence(reference),
-        _cross_check(result),
-        "Intervals are equal-tailed 95% credible intervals.",
-        f"Software: {', '.join(f'{name} {version}' for name, version in result.versions.items())}.",
-    ]
-    return " ".join(sentences)
+    return (
+        f"We sampled the posterior with {_in_full(reference)}, in {chains} of "
+        f"{count(lengths[0])} draws{warm_up} ({settings})."
+    )
+
+
+def _check(standing: Standing, finding: str, how: str, otherwise: str) -> str:
+    """Only the finding's first sentence: the rest is advice to the analyst."""
+    if not finding:
+        return otherwise
+    if standing == "unchecked":
+        return first_sentence(finding)
+    return f"{how} {first_sentence(finding)}"
 
 
 def _gathered(priors: list[str]) -> str:
@@ -74,11 +116,27 @@ def _convergence(fit: Fit) -> str:
 def _cross_check(result: Result) -> str:
     if not result.compared:
         return "No second engine was run."
-    others = listed([_in_full(fit) for fit in result.compared])
+    by_verdict: dict[str, list[Fit]] = {}
+    for fit in result.compared:
+        by_verdict.setdefault(fit.verdict, []).append(fit)
+    sentences = []
+    if agreeing := by_verdict.get("agree"):
+        sentences.append(
+            f"We repeated the computation by {_all_in_full(agreeing)}; the posterior means agreed "
+            f"to within {max(fit.resolution for fit in agreeing):.2g} posterior standard "
+            "deviations."
+        )
+    if disagreeing := by_verdict.get("disagree"):
+        sentences.append(f"A cross-check by {_all_in_full(disagreeing)} disagreed.")
+    if undecided := by_verdict.get("inconclusive"):
+        sentences.append(f"A cross-check by {_all_in_full(undecided)} was inconclusive.")
+    if missing := result.compared[0].missing:
+        sentences.append(f"The comparison left out {listed(missing)}.")
     if result.verdict != "agree":
-        outcome = "disagreed with it" if result.verdict == "disagree" else "was inconclusive"
-        return f"A cross-check by {others} {outcome}, so these results are not confirmed."
-    return (
-        f"We repeated the computation by {others}; all posterior means agreed to within "
-        f"{max(fit.resolution for fit in result.compared):.2g} posterior standard deviations."
-    )
+        extent = "not confirmed by every sampler" if agreeing else "not confirmed"
+        sentences.append(f"These results are therefore {extent}.")
+    return " ".join(sentences)
+
+
+def _all_in_full(fits: list[Fit]) -> str:
+    return listed([_in_full(fit) for fit in fits])

@@ -1,19 +1,20 @@
 """A result as HTML: the report, the notebook view and the index of several reports."""
 
-from collections.abc import Mapping
+from collections.abc import Mapping, Sequence
 
 from bayes_epi.report import tables
-from bayes_epi.report.forest import forest
+from bayes_epi.report.forest import forests
 from bayes_epi.report.gaps import gap_charts
+from bayes_epi.report.groups import group_chart
 from bayes_epi.report.methods import methods
 from bayes_epi.report.spreadsheet import answers_csv, summary_csv
 from bayes_epi.report.templating import render
-from bayes_epi.report.text import answer_table
+from bayes_epi.report.text import answer_table, samplers_are_the_answer
 from bayes_epi.result import Result, worst_verdict
 
 
-def report_page(result: Result) -> str:
-    """One HTML file that needs nothing else."""
+def report_page(result: Result, beside: Sequence[str] = (), indexed: bool = False) -> str:
+    """One HTML file that needs nothing else. It links to any files saved `beside` it."""
     from bayes_epi.report.figures import figures_for  # only the full report needs matplotlib
 
     figures = figures_for(result)
@@ -24,23 +25,34 @@ def report_page(result: Result) -> str:
         figures=figures,
         images=images,
         charts=gap_charts(result),
-        forest=forest(result),
+        forests=forests(result),
+        group_chart=group_chart(result),
+        beside=beside,
+        indexed=indexed,
         methods=methods(result),
         answers=answer_table(result),
         table=tables.parameter_table(result),
     )
 
 
-def documents(result: Result) -> dict[str, str]:
-    """The files that go beside result.json, by name."""
-    texts = {"report.html": report_page(result), "summary.csv": summary_csv(result)}
-    texts |= {"answers.csv": answers_csv(result)} if result.answers else {}
-    return texts | {"methods.txt": methods(result).encode(errors="replace").decode() + "\n"}
+def documents(result: Result, indexed: bool = False) -> dict[str, str]:
+    """The files that go beside result.json, by name. `indexed`: the folder above has an index."""
+    texts = {"summary.csv": summary_csv(result)}
+    if result.answers:
+        texts["answers.csv"] = answers_csv(result)
+    texts["methods.txt"] = methods(result).encode(errors="replace").decode() + "\n"
+    return {"report.html": report_page(result, [*texts, "result.json"], indexed)} | texts
 
 
 def notebook_view(result: Result) -> str:
     """A fragment without figures, whose styles touch nothing outside it."""
-    return render("notebook.html", result=result, table=tables.parameter_table(result))
+    return render(
+        "notebook.html",
+        result=result,
+        answers=answer_table(result),
+        table=tables.parameter_table(result),
+        unfolded=samplers_are_the_answer(result),
+    )
 
 
 def index_page(results: Mapping[str, Result]) -> str:

@@ -10,6 +10,8 @@ from jinja2 import Environment, PackageLoader, StrictUndefined
 
 from bayes_epi import wording
 from bayes_epi.report.colours import pen_for
+from bayes_epi.report.provenance import columns_used, records_warning
+from bayes_epi.report.standings import answer_leads, plain_lines
 
 
 def render(template: str, **values: Any) -> str:
@@ -33,6 +35,10 @@ def _environment() -> Environment:
         ratio=wording.ratio,
         whole=wording.count,
         listed=wording.listed,
+        plain_lines=plain_lines,
+        answer_leads=answer_leads,
+        columns_used=columns_used,
+        records_warning=records_warning,
         share=_share,
         sds=_sds,
         pen=pen_for,

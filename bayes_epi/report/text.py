@@ -1,75 +1,177 @@
 """A result as compact text, for a terminal."""
 
 import textwrap
-from functools import partial
+from collections.abc import Mapping
 
 import numpy as np
 
-from bayes_epi.result import Fit, Result
-from bayes_epi.wording import count, number, percent
+from bayes_epi.report.provenance import columns_used, records_warning
+from bayes_epi.report.standings import Line, answer_leads, plain_lines
+from bayes_epi.result import Answer, Fit, Result, worst_verdict
+from bayes_epi.wording import count, listed, number, percent
 
 WIDTH = 100
 PARAMETERS_SHOWN = 8
 HEADER = ("parameter", "sampler", "mean", "sd", "95% interval", "R-hat", "ESS", "MCSE %", "z")
 
 
-def as_text(result: Result) -> str:
-    lines = [result.description.title, *_wrap(f"{result.verdict.upper()}. {result.reason}")]
+def as_text(result: Result, details: bool = False) -> str:
+    """The answer and how far to trust it. `details` adds the samplers' tables."""
+    details = details or samplers_are_the_answer(result)
+    lines = plain_lines(result)
+    verdict = _wrap(f"{result.verdict.upper()}. {result.reason}")
+    title = [result.description.title]
+    if answer_leads(result):
+        blocks = [title, _answer(result), _standings(lines), _answers(result)]
+        if details or result.verdict != "agree":
+            blocks += [verdict, *_causes(result)]
+    else:
+        blocks = [title + verdict, *_causes(result), _answer(result)]
+        blocks += [_standings(lines[1:]), _answers(result)]
+    checks = [(result.fit_check, lines[1]), (result.prior_check, lines[2])]
+    for text, line in checks:
+        if text and text != line.sentence and (details or line.standing == "concern"):
+            blocks.append(_wrap(text))
+    if details:
+        blocks += [_parameters(result), _samplers(result)]
+    blocks.append([line for note in _notes(result, details) for line in _wrap(note)])
+    return "\n\n".join(_printable(block) for block in blocks if block)
+
+
+def overview(results: Mapping[str, Result]) -> str:
+    """A line for each of several results."""
+    rows = [["example", "computation", "fit", "prior"]]
+    for name, result in results.items():
+        rows.append([name, *map(_word, plain_lines(result))])
+    verdict = worst_verdict(result.verdict for result in results.values())
+    overall = (
+        f"Overall: {verdict.upper()}. This is about the computation, not the fit or the prior."
+    )
+    return _printable([*_table(rows, left=4), "", overall])
+
+
+def samplers_are_the_answer(result: Result) -> bool:
+    """So it is for checked draws, and for a model that has nothing to show but parameters."""
+    return "draws" in result.fits or result.reference == "jags" or not result.headline
+
+
+def _printable(lines: list[str]) -> str:
+    """A header from a file must not be able to drive the terminal."""
+    return "\n".join("".join(c if c.isprintable() else " " for c in line) for line in lines)
+
+
+def _answer(result: Result) -> list[str]:
+    lines = _wrap(result.headline)
+    if columns := columns_used(result):
+        lines += _wrap(f"Columns used: {columns}.")
+    for caveat in result.caveats:
+        lines += _wrap(f"Caution: {caveat}")
+    return lines
+
+
+def _answers(result: Result) -> list[str]:
+    return _table(answer_table(result), left=1) if result.answers else []
+
+
+def _word(line: Line) -> str:
+    return line.word.upper() if line.standing == "concern" else line.word
+
+
+def _standings(lines: list[Line]) -> list[str]:
+    subject_width = max(len(line.subject) for line in lines)
+    word_width = max(len(line.word) for line in lines)
+    text = []
+    for line in lines:
+        start = f"{line.subject:<{subject_width}}  {_word(line):<{word_width}}  "
+        text += textwrap.wrap(
+            line.sentence,
+            WIDTH,
+            initial_indent=start,
+            subsequent_indent=" " * len(start),
+            break_on_hyphens=False,
+        )
+    return text
+
+
+def _causes(result: Result) -> list[list[str]]:
+    blocks = []
     for fit in result.compared:
         for cause in fit.causes:
             whose = f" in {fit.name}" if len(result.compared) > 1 else ""
             title = f"{cause.confidence.capitalize()} cause{whose}: {cause.id}."
-            lines += ["", *_wrap(f"{title} {cause.message}"), *_wrap(f"Fix: {cause.fix}")]
-            if cause.check:
-                lines += ["", *cause.check.splitlines()]
-    if result.headline:
-        lines += ["", *_wrap(result.headline)]
-    for caveat in result.caveats:
-        lines += _wrap(f"Caution: {caveat}")
-    if result.answers:
-        lines += ["", *_table(answer_table(result), left=1)]
-    if checks := [check for check in (result.fit_check, result.prior_check) if check]:
-        lines += ["", *(line for check in checks for line in _wrap(check))]
-    lines += ["", *_parameters(result), "", *_samplers(result)]
-    notes = [f"{name} left out: {why}." for name, why in result.left_out.items()]
-    notes += result.description.notes
-    notes += [f"{fit.name}: {note}" for fit in result.fits.values() for note in fit.draws.notes]
+            blocks.append(_wrap(f"{title} {cause.message}") + _wrap(f"Fix: {cause.fix}"))
+            blocks.append(cause.check.splitlines())
+    return blocks
+
+
+def _notes(result: Result, details: bool) -> list[str]:
+    notes = [*result.description.notes, records_warning(result)]
+    if details or result.verdict != "agree":
+        notes += [f"{name} left out: {why}." for name, why in result.left_out.items()]
+        for fit in result.fits.values():
+            notes += [f"{fit.name}: {note}" for note in fit.draws.notes]
     if result.reference_cached:
         notes.append("The reference was reused from an earlier, identical run.")
-    lines += [""] * bool(notes) + [line for note in notes for line in _wrap(note)]
-    # A header from a file must not be able to drive the terminal.
-    return "\n".join("".join(c if c.isprintable() else " " for c in line) for line in lines)
+    if not details:
+        way = "--details" if result.command else ".details()"
+        notes.append(f"Samplers: {listed(list(result.fits))}. {way} shows their tables.")
+    return notes
 
 
 def answer_table(result: Result) -> list[list[str]]:
     """A header, and a row for each answer."""
-    ratios = any(answer.kind == "ratio" for answer in result.answers)
-    rows = [["quantity", "median", "95% interval", *["P(>1)"] * ratios, "mean", "MCSE"]]
+    rows = [["quantity", "median", "95% interval", "P(>1)", "mean", "MCSE"]]
     for answer in result.answers:
-        spread = min(answer.sd, answer.q975 - answer.q025, 10 * abs(answer.q50) or np.inf)
-        if answer.kind == "ratio" and answer.q975 > 30 * answer.q025:
-            spread = 0.0  # no one number of decimals suits both ends
-        shown = count if answer.kind == "count" else partial(number, spread=spread)
-        middle, span = shown(answer.q50), f"{shown(answer.q025)} to {shown(answer.q975)}"
-        mean, error = number(answer.mean, spread), number(answer.mcse_mean, 10 * answer.mcse_mean)
-        if answer.kind == "probability":
-            middle, span, mean, error = "", "", percent(answer.mean), f"{answer.mcse_mean:.2%}"
+        median, interval, mean, error = answer_numbers(answer)
         above = percent(answer.above_one) if answer.kind == "ratio" else ""
-        rows.append([answer.label, middle, span, *[above] * ratios, mean, error])
+        rows.append([answer_label(answer), median, interval, above, mean, error])
+    if not any(answer.kind == "ratio" for answer in result.answers):
+        for row in rows:
+            del row[3]
     return rows
 
 
+def answer_label(answer: Answer) -> str:
+    unit = f"per {answer.per:,}"
+    if answer.per in (1, 100) or unit in answer.label:
+        return answer.label
+    return f"{answer.label}, {unit}"
+
+
+def answer_numbers(answer: Answer) -> tuple[str, str, str, str]:
+    """The median, the interval, the mean and its Monte Carlo error, in the answer's unit."""
+    if answer.kind == "probability":
+        # It has no interval, and belongs in the first column, which every screen shows.
+        return percent(answer.mean), "", "", f"{answer.mcse_mean:.2%}"
+    spread = min(answer.sd, answer.q975 - answer.q025, 10 * abs(answer.q50) or np.inf)
+    if answer.kind == "ratio" and answer.q975 > 30 * answer.q025:
+        spread = 0.0  # no one number of decimals suits both ends
+
+    def shown(value: float, spread: float) -> str:
+        text = number(value * answer.per, spread * answer.per)
+        return f"{text}%" if answer.per == 100 and np.isfinite(value) else text
+
+    quantiles = answer.q025, answer.q50, answer.q975
+    if answer.kind == "count":
+        low, median, high = (count(value * answer.per) for value in quantiles)
+    else:
+        low, median, high = (shown(value, spread) for value in quantiles)
+    error = shown(answer.mcse_mean, 10 * answer.mcse_mean)
+    return median, f"{low} to {high}", shown(answer.mean, spread), error
+
+
 def telling_parameters(result: Result, most: int) -> list[str]:
-    """Those that show the most: behind a cause, then far from the reference, then the first."""
+    """Those behind a cause, then behind the headline, then far from the reference, then others."""
     fits = result.compared or list(result.fits.values())
     names = list(dict.fromkeys(name for fit in fits for name in fit.parameters))
     blamed = [name for fit in fits for cause in fit.causes[:1] for name in cause.parameters]
     gaps = [gap for fit in fits for gap in fit.differences if gap.significant]
     gaps.sort(key=lambda gap: -abs(gap.size) / gap.error)
+    differing = [name for gap in gaps for name in gap.parameters]
     scalars_first = sorted(names, key=lambda name: name.endswith("]"))
-    ranked = dict.fromkeys([*blamed, *(n for gap in gaps for n in gap.parameters), *scalars_first])
+    ranked = dict.fromkeys([*blamed, *result.leading, *differing, *scalars_first])
     chosen = set([name for name in ranked if name in names][:most])
-    return [name for name in names if name in chosen]
+    return [name for name in dict.fromkeys([*blamed, *result.leading, *names]) if name in chosen]
 
 
 def _parameters(result: Result) -> list[str]:
@@ -80,8 +182,10 @@ def _parameters(result: Result) -> list[str]:
         sd = fits[0].parameters[name]["sd"]
         rows += [(name if fit is fits[0] else "", *_row(fit, name, sd)) for fit in fits]
     total = len((result.compared or list(result.fits.values()))[0].parameters)
-    more = [f"({total - len(names):,} more parameters are in the report.)"] * (total > len(names))
-    return _table(rows, left=2) + more
+    lines = _table(rows, left=2)
+    if total > len(names):
+        lines.append(f"({total - len(names):,} more parameters are in the report.)")
+    return lines
 
 
 def _row(fit: Fit, name: str, sd: float) -> tuple[str, ...]:

@@ -3,7 +3,6 @@
 from dataclasses import replace
 
 from bayes_epi.report.figures.autocorrelation import autocorrelation_figure
-from bayes_epi.report.figures.canvas import job
 from bayes_epi.report.figures.densities import posterior_figure
 from bayes_epi.report.figures.fault import fault_figure
 from bayes_epi.report.figures.figure import Figure
@@ -17,11 +16,6 @@ from bayes_epi.result import Result
 
 PARAMETERS_PLOTTED = 4
 CHAIN_PANELS = 6  # traces and ranks take a panel for each sampler and parameter, and each is slow
-
-
-def warm_up() -> None:
-    """Pay now for what the first panel would: the fonts, the SVG writer and the axes."""
-    job(lambda axes: None)()
 
 
 def figures_for(result: Result) -> dict[str, Figure]:

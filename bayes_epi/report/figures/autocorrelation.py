@@ -1,12 +1,11 @@
 """How long each sampler remembers where it has been."""
 
 import numpy as np
-import xarray as xr
-from arviz_plots import plot_autocorr
+from arviz_stats.base import array_stats
 from matplotlib.axes import Axes
 from matplotlib.ticker import MaxNLocator
 
-from bayes_epi.report.figures.canvas import GREY, for_arviz, hide, job, stroke
+from bayes_epi.report.figures.canvas import GREY, job, stroke
 from bayes_epi.report.figures.figure import Figure, Panel
 from bayes_epi.report.figures.thinning import holding
 from bayes_epi.report.figures.units import plain, unit_for
@@ -44,7 +43,7 @@ def autocorrelation_figure(result: Result, names: list[str]) -> Figure:
 
 
 def _stretches(fits: list[Fit], name: str) -> dict[str, np.ndarray]:
-    """The end of each fit's longest chain, at the one length that ArviZ needs."""
+    """The end of each fit's longest chain, at one length, so that all are equally noisy."""
     chains = {
         fit.name: max(fit.draws.chains(), key=np.size)[fit.draws.names.index(name)]
         for fit in fits
@@ -66,19 +65,9 @@ def _lags(fits: list[Fit], name: str) -> int:
 
 
 def _paint(axes: Axes, stretches: dict[str, np.ndarray], lags: int, name: str) -> None:
-    values = np.array(list(stretches.values()))
-    lags = min(lags, values.shape[1] // 2)
-    data = xr.Dataset({"x": (("sampler", "draw"), values)}, {"draw": np.arange(values.shape[1])})
-    plot_autocorr(
-        data,
-        sample_dims=["draw"],
-        max_lag=lags + 1,
-        # ArviZ sizes its band by the number of lags, not of draws, which makes it far too wide.
-        visuals=hide("title", "xlabel", "ref_line", "credible_interval"),
-        **for_arviz(axes, data, "sampler"),
-    )
-    for sampler, line in zip(stretches, axes.lines, strict=True):
-        line.set(**stroke(sampler))
+    lags = min(lags, *(stretch.size // 2 for stretch in stretches.values()))
+    for sampler, stretch in stretches.items():
+        axes.plot(array_stats.autocorr(stretch)[: lags + 1], **stroke(sampler))
     axes.axhline(0, color=GREY, linewidth=0.6, zorder=0)
     axes.xaxis.set_major_locator(MaxNLocator(5, steps=[1, 2, 5, 10], integer=True))
-    axes.set(xlim=(0, lags), xlabel=f"lag, in draws of {plain(name)}", ylabel="autocorrelation")
+    axes.set(xlim=(0, lags), xlabel=plain(f"lag, in draws of {name}"), ylabel="autocorrelation")

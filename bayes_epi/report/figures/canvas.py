@@ -4,7 +4,7 @@ import io
 import threading
 import warnings
 from collections.abc import Callable
-from functools import cache, partial
+from functools import partial
 from typing import Any, Concatenate
 
 import matplotlib.style
@@ -14,14 +14,15 @@ from arviz_plots import PlotCollection
 from matplotlib.axes import Axes
 from matplotlib.colors import to_hex, to_rgb
 from matplotlib.figure import Figure
-from matplotlib.ticker import MaxNLocator, ScalarFormatter
+from matplotlib.ticker import MaxNLocator
 
 from bayes_epi.report.colours import pen_for
 from bayes_epi.report.figures.figure import Job
 
 INK, GREY, BAND = "#222222", "#8a8f98", "#e4e7eb"
 SIZE = (3.4, 2.3)  # inches: about a phone's width, so the lettering never shrinks
-FRAME = (0.175, 0.19, 0.78, 0.78)  # fixed, because working out a layout doubles the time
+LEFT, BOTTOM, RIGHT, TOP = 0.6, 0.44, 0.15, 0.07  # inches around the axes, for labels of one line
+LINE = 0.15  # inches for each further line of a label
 STYLE = {
     "svg.fonttype": "none",  # the browser sets the text, in any script
     "svg.hashsalt": "bayes-epi",  # the same result gives the same file
@@ -32,6 +33,7 @@ STYLE = {
     "axes.spines.right": False,
     "axes.edgecolor": GREY,
     "axes.labelcolor": INK,
+    "axes.labelpad": 2.5,
     "axes.titley": 1.0,
     "axes.xmargin": 0.02,
     "axes.formatter.useoffset": False,
@@ -45,7 +47,7 @@ STYLE = {
     "path.simplify_threshold": 0.2,
 }
 
-_in_use = threading.Lock()  # the figure, rcParams and warning filters are one to a process
+_in_use = threading.Lock()  # rcParams and warning filters are one to a process
 
 
 def job[**P](paint: Callable[Concatenate[Axes, P], None], *args: P.args, **kwargs: P.kwargs) -> Job:
@@ -57,51 +59,33 @@ def _draw(paint: Callable[..., None], *args: Any, **kwargs: Any) -> str:
         warnings.filterwarnings("ignore", "Glyph .* missing from")
         warnings.filterwarnings("ignore", category=FutureWarning, module="arviz_plots")
         warnings.filterwarnings("ignore", "Variables .* look binary")  # advice on another plot
-        figure = _figure()
-        paint(_wiped(figure.axes[0]), *args, **kwargs)
+        figure = Figure(SIZE)  # not through pyplot, which would pick a backend and show it
+        axes = figure.add_subplot()
+        for axis in (axes.xaxis, axes.yaxis):
+            axis.set_major_locator(MaxNLocator(5, steps=[1, 2, 5, 10], min_n_ticks=3))
+        paint(axes, *args, **kwargs)
+        _make_room(figure, axes)
         out = io.StringIO()
         figure.savefig(out, format="svg", metadata={"Date": None, "Creator": None})
     return out.getvalue()
 
 
-@cache
-def _figure() -> Figure:
-    """One for all panels: new axes and ticks would take a third of each panel's time."""
-    figure = Figure(SIZE)  # not through pyplot, which would pick a backend and show the figure
-    figure.add_axes(FRAME)
-    return figure
+def _make_room(figure: Figure, axes: Axes) -> None:
+    """Set margins, unlike a layout engine's, keep the axes of neighbouring panels in line."""
+    width, height = SIZE
+    figure.subplots_adjust(
+        left=(LEFT + LINE * axes.get_ylabel().count("\n")) / width,
+        bottom=(BOTTOM + LINE * axes.get_xlabel().count("\n")) / height,
+        right=1 - RIGHT / width,
+        top=1 - TOP / height,
+    )
 
 
-def _wiped(axes: Axes) -> Axes:
-    """Undo all that a painter may do, but keep the ticks, which `Axes.clear` would rebuild."""
-    for artist in (*axes.lines, *axes.collections, *axes.patches, *axes.texts):
-        artist.remove()
-    axes.relim()
-    axes.set(xlim=(0, 1), ylim=(0, 1), xlabel="", ylabel="")
-    axes.set_autoscale_on(True)
-    for axis in (axes.xaxis, axes.yaxis):
-        axis.set_major_locator(MaxNLocator(5, steps=[1, 2, 5, 10], min_n_ticks=3))
-        axis.set_major_formatter(ScalarFormatter())
-    axes.xaxis.set_label_coords(0.5, -0.145)
-    axes.yaxis.set_label_coords(-0.165, 0.5)
-    return axes
-
-
-class _Collection(PlotCollection):
-    def map(self, *args: Any, **kwargs: Any) -> None:
-        """Without ArviZ's catalogue of artists, which is slow to fill and never read here."""
-        super().map(*args, **kwargs | {"store_artist": False})
-
-    def rename_visuals(self, *args: Any, **kwargs: Any) -> None:
-        """There is no catalogue to rename them in."""
-
-
-def for_arviz(axes: Axes, data: xr.Dataset, over: str | None = None) -> dict[str, Any]:
-    """The arguments that make an ArviZ plot use `axes`, with one line for each value of `over`."""
+def for_arviz(axes: Axes, data: xr.Dataset, **aesthetics: Any) -> dict[str, Any]:
+    """The arguments that make an ArviZ plot use `axes`. The rest go to its PlotCollection."""
     targets = {"figure": np.array(axes.figure, dtype=object), "plot": np.array(axes, dtype=object)}
-    mapped = {"overlay": [over]} if over else {}
-    collection = _Collection(
-        data, xr.DataTree(xr.Dataset(targets)), aes=mapped, backend="matplotlib"
+    collection = PlotCollection(
+        data, xr.DataTree(xr.Dataset(targets)), backend="matplotlib", **aesthetics
     )
     return {"plot_collection": collection, "backend": "matplotlib"}
 

@@ -1,11 +1,10 @@
 """Every sampler's posterior for one parameter, on the same axes."""
 
 import numpy as np
-import xarray as xr
-from arviz_plots import plot_dist
+from arviz_stats.base import array_stats
 from matplotlib.axes import Axes
 
-from bayes_epi.report.figures.canvas import BAND, for_arviz, hide, job, posterior, stroke
+from bayes_epi.report.figures.canvas import BAND, job, stroke
 from bayes_epi.report.figures.figure import Figure, Panel
 from bayes_epi.report.figures.thinning import bulk, holding, ordered
 from bayes_epi.report.figures.units import Unit, unit_for
@@ -49,7 +48,7 @@ def density_panel(fits: list[Fit], name: str, reference: str) -> Panel | None:
 
 
 def _quantiles(values: np.ndarray) -> np.ndarray:
-    """Quantiles carry less noise than as many draws, and give ArviZ the equal shapes it needs."""
+    """Quantiles carry less noise than as many draws."""
     low, high = bulk(values)
     inside = values[np.searchsorted(values, low) : np.searchsorted(values, high, "right")]
     return inside[((np.arange(QUANTILES) + 0.5) / QUANTILES * inside.size).astype(int)]
@@ -71,25 +70,14 @@ def _paint(
     axes.set(xlim=unit.limits, ylim=(0, None), xlabel=unit.label)
     if smooth:
         axes.set(yticks=[], ylabel="density")
-        axes.yaxis.set_label_coords(-0.04, 0.5)
     else:
         axes.set_ylabel("share of draws")
 
 
 def _curves(axes: Axes, quantiles: dict[str, np.ndarray], reference: str, smoothing: float) -> None:
-    data = xr.Dataset({"x": (("sampler", "draw"), np.array(list(quantiles.values())))})
-    plot_dist(
-        posterior(data),
-        sample_dims=["draw"],
-        kind="kde",
-        stats={"dist": {"bw": "silverman", "bw_fct": smoothing, "grid_len": 256}},
-        visuals=hide(
-            "title", "credible_interval", "point_estimate", "point_estimate_text", "remove_axis"
-        ),
-        **for_arviz(axes, data, "sampler"),
-    )
-    for sampler, line in zip(quantiles, axes.lines, strict=True):
-        x, y = np.asarray(line.get_data())
-        line.set(data=(np.r_[x[0], x, x[-1]], np.r_[0, y, 0]), **stroke(sampler))  # shows an edge
+    for sampler, values in quantiles.items():
+        x, y, _ = array_stats.kde(values, bw="silverman", bw_fct=smoothing, grid_len=256)
+        # The curve comes down to zero at each end, which shows an edge.
+        axes.plot(np.r_[x[0], x, x[-1]], np.r_[0, y, 0], **stroke(sampler))
         if sampler == reference:
             axes.fill_between(x, y, color=BAND, linewidth=0, zorder=0)

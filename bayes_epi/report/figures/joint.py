@@ -3,14 +3,12 @@
 from itertools import combinations
 
 import numpy as np
-import xarray as xr
-from arviz_plots import plot_pair_focus
 from contourpy import contour_generator
 from matplotlib.axes import Axes
 from scipy.ndimage import gaussian_filter
 
 from bayes_epi.report.colours import pen_for
-from bayes_epi.report.figures.canvas import GREY, for_arviz, hide, job, stroke
+from bayes_epi.report.figures.canvas import GREY, job, stroke
 from bayes_epi.report.figures.figure import Figure, Panel
 from bayes_epi.report.figures.thinning import bulk, holding, spaced
 from bayes_epi.report.figures.units import Unit, unit_for
@@ -103,14 +101,7 @@ def _has_contours(xy: np.ndarray) -> bool:
 
 
 def _paint(axes: Axes, dots: np.ndarray, colour: str, outlined: Points, units: list[Unit]) -> None:
-    data = xr.Dataset({"x": ("draw", dots[0])})
-    plot_pair_focus(
-        data,
-        xr.DataArray(dots[1], dims="draw"),
-        sample_dims=["draw"],
-        visuals={"scatter": {"color": colour, "size": 5, "alpha": 0.4}, **hide("xlabel", "ylabel")},
-        **for_arviz(axes, data),
-    )
+    axes.plot(dots[0], dots[1], "o", color=colour, markersize=2.5, markeredgewidth=0, alpha=0.4)
     for sampler, xy in outlined.items():
         axes.plot(*_contours(xy), **stroke(sampler, 1.1))
     x, y = units

@@ -2,13 +2,14 @@
 
 import numpy as np
 import xarray as xr
-from arviz_plots import plot_ppc_dist, plot_ppc_interval
+from arviz_plots import plot_ppc_dist
 from matplotlib.axes import Axes
+from matplotlib.ticker import MaxNLocator
 
 from bayes_epi.report.figures.canvas import INK, for_arviz, hide, job
 from bayes_epi.report.figures.figure import Figure, Panel
 from bayes_epi.report.figures.thinning import bulk, spaced
-from bayes_epi.report.figures.units import Unit, plain, unit_for
+from bayes_epi.report.figures.units import Unit, unit_for
 from bayes_epi.result import Predictive, Result
 
 TITLE = "Posterior predictive check"
@@ -42,15 +43,16 @@ def predictive_figure(result: Result) -> Figure:
     if check.position is None:
         return _distributions(check, unit(observed), unit(spaced(replicated.T, CURVES).T), unit)
     reading = (
-        "The dots are the data. The bars hold the middle 50% and 95% of what the fitted model "
-        "predicts for each. About one dot in twenty should miss its bar; many more, or a pattern "
-        "in the misses, means that the model does not fit."
+        f"{check.reading or 'The dots are the data.'} The bars hold the middle 50% and 95% of "
+        "what the fitted model predicts for each. About one dot in twenty should miss its bar; "
+        "many more, or a pattern in the misses, means that the model does not fit."
     )
     if kept.size < rows.size:
-        reading += f" Only {kept.size} evenly spaced observations are drawn."
+        reading += f" Only {kept.size} evenly spaced points are drawn."
     alt = f"Observed {check.label} by {check.position_label}, with predictive intervals."
-    along = check.position[kept], plain(check.position_label)
-    draw = job(_paint_intervals, unit(observed), unit(replicated), unit, *along)
+    position = check.position[kept]
+    along = unit_for(check.position_label, [(position.min(), position.max())])
+    draw = job(_paint_intervals, unit(observed), unit(replicated), unit, along(position), along)
     return Figure(TITLE, reading, [Panel(alt, draw)])
 
 
@@ -80,30 +82,17 @@ def _paint_intervals(
     replicated: np.ndarray,
     unit: Unit,
     position: np.ndarray,
-    label: str,
+    along: Unit,
 ) -> None:
-    tree, width = _tree(observed, replicated), min(6.0, 130 / observed.size)
-    plot_ppc_interval(
-        tree,
-        sample_dims=["draw"],
-        ci_kind="eti",
-        ci_probs=(0.5, 0.95),
-        visuals={
-            "trunk": {"color": SIMULATED, "width": width, "alpha": 0.45},
-            "twig": {"color": SIMULATED, "width": width},
-            "observed_markers": {"color": INK, "marker": "o", "size": max(4, 2.5 * width)},
-            **hide("xlabel", "ylabel", "prediction_markers"),
-        },
-        **for_arviz(axes, tree["posterior_predictive"].to_dataset()),
-    )
-    for line in axes.lines:
-        line.set_solid_capstyle("butt")  # or a thick bar overshoots its interval
-    # ArviZ spaces the observations evenly, so the ticks say where each really is.
-    ticks = np.arange(0, position.size, -(-position.size // 5))
-    axes.set_xticks(ticks, [f"{value:.6g}" for value in position[ticks]])
-    steps = np.diff(position)
-    label += "" if np.allclose(steps, steps[:1], atol=0) else ", in order"
-    axes.set(xlim=(-0.7, position.size - 0.3), xlabel=label, ylim=unit.limits, ylabel=unit.label)
+    # ArviZ's plot would space the points evenly, whatever their positions.
+    lowest, low, high, highest = np.quantile(replicated, [0.025, 0.25, 0.75, 0.975], axis=0)
+    width = min(6.0, 130 / observed.size)
+    axes.vlines(position, lowest, highest, color=SIMULATED, linewidth=width, alpha=0.45)
+    axes.vlines(position, low, high, color=SIMULATED, linewidth=width)
+    axes.plot(position, observed, "o", color=INK, markersize=max(2, 0.65 * width))
+    whole = bool(np.all(position == np.round(position)))
+    axes.xaxis.set_major_locator(MaxNLocator(5, steps=[1, 2, 5, 10], integer=whole))
+    axes.set(xlim=along.limits, xlabel=along.label, ylim=unit.limits, ylabel=unit.label)
 
 
 def _paint_curves(axes: Axes, observed: np.ndarray, replicated: np.ndarray, unit: Unit) -> None:
@@ -122,7 +111,9 @@ def _paint_curves(axes: Axes, observed: np.ndarray, replicated: np.ndarray, unit
             **hide("title", "remove_axis"),
         },
         **for_arviz(
-            axes, tree["posterior_predictive"].to_dataset().stack(sample=["draw"]), "sample"
+            axes,
+            tree["posterior_predictive"].to_dataset().stack(sample=["draw"]),
+            aes={"overlay": ["sample"]},
         ),
     )
     axes.set(xlim=unit.limits, xlabel=unit.label, ylim=(0, None))

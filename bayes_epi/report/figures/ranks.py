@@ -1,11 +1,9 @@
 """Whether the chains of one sampler cover the same ground."""
 
 import numpy as np
-import xarray as xr
-from arviz_plots import plot_rank
 from matplotlib.axes import Axes
 
-from bayes_epi.report.figures.canvas import BAND, for_arviz, hide, job, shades
+from bayes_epi.report.figures.canvas import BAND, job, shades
 from bayes_epi.report.figures.figure import Figure, Panel
 from bayes_epi.report.figures.thinning import chains_note, chains_of, holding, spaced
 from bayes_epi.report.figures.units import plain
@@ -58,21 +56,14 @@ def _ranks(chains: np.ndarray) -> np.ndarray:
 
 def _paint(axes: Axes, ranks: np.ndarray, name: str, sampler: str) -> None:
     chains, draws = ranks.shape
-    data = xr.Dataset({"x": (("chain", "draw"), ranks)})
-    plot_rank(
-        data,
-        sample_dims=["chain", "draw"],
-        visuals=hide("title", "xlabel", "remove_axis"),
-        **for_arviz(axes, data, "chain"),
-    )
-    # ArviZ's own test goes: a second, uncorrected verdict on each panel would only confuse.
-    for mark in (*axes.texts, *axes.collections):
-        mark.remove()
-    for line, shade in zip(axes.lines, shades(sampler, chains), strict=True):
-        line.set(color=shade, linewidth=1, drawstyle="default")
+    # ArviZ's plot adds its own test: a second, uncorrected verdict that would only confuse.
+    even = np.linspace(0, 1, draws + 1)
+    for chain, shade in zip(ranks, shades(sampler, chains), strict=True):
+        below = np.searchsorted(np.sort(chain + 0.5), even * ranks.size) / draws
+        axes.plot(even, below - even, color=shade, linewidth=1)
     share = (1 - np.cos(np.linspace(0, np.pi, 41))) / 2
     width = BAND_ERRORS * np.sqrt(share * (1 - share) * (1 - 1 / chains) / draws)
     axes.fill_between(share, -width, width, color=BAND, linewidth=0, zorder=0)
     reach = 1.1 * max(width.max(), *(np.abs(line.get_ydata()).max() for line in axes.lines))
-    axes.set(xlim=(0, 1), xticks=[0, 0.5, 1], xlabel=f"fractional rank of {plain(name)}")
+    axes.set(xlim=(0, 1), xticks=[0, 0.5, 1], xlabel=plain(f"fractional rank of {name}"))
     axes.set(ylim=(-reach, reach), ylabel="ECDF − uniform")

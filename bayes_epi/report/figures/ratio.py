@@ -47,5 +47,5 @@ def _paint(
     axes.plot(middles, ratio, "o-", color=pen_for(sampler).colour, linewidth=1.4, markersize=4)
     reach = 1.15 * max(np.abs(ratio - 1).max(), 1.5 * chance.max(), 0.01)
     axes.xaxis.set_major_formatter(PercentFormatter(1, decimals=0))
-    axes.set(xlim=(0, 1), xticks=[0, 0.25, 0.5, 0.75, 1], xlabel=f"quantile of {plain(name)}")
+    axes.set(xlim=(0, 1), xticks=[0, 0.25, 0.5, 0.75, 1], xlabel=plain(f"quantile of {name}"))
     axes.set(ylim=(max(-0.08, 1 - reach), 1 + reach), ylabel=f"{plain(sampler)} ÷ reference")

@@ -87,17 +87,24 @@ def _paint(
 ) -> None:
     steps, values = paths
     data = xr.Dataset({"x": (("chain", "draw"), unit(values))}, {"draw": steps})
+    count = len(values)
+    # Each chain is thinner than the one beneath it, so that a copy cannot hide its original.
+    widths = np.full(count, 0.6) if band is None else np.linspace(0.7, 2.2, count)[::-1]
     plot_trace(
         posterior(data),
         sample_dims=["chain", "draw"],
-        visuals=hide("title", "xlabel", "ticklabels", "divergence"),
-        **for_arviz(axes, data, "chain"),
+        visuals={
+            "trace": {"marker": "." if steps.size < 20 else ""},
+            **hide("title", "xlabel", "ticklabels", "divergence"),
+        },
+        **for_arviz(
+            axes,
+            data,
+            aes={"color": ["chain"], "width": ["chain"]},
+            color=shades(sampler, count),
+            width=widths.tolist(),
+        ),
     )
-    count = len(axes.lines)
-    # Each chain is thinner than the one beneath it, so that a copy cannot hide its original.
-    widths = np.full(count, 0.6) if band is None else np.linspace(0.7, 2.2, count)[::-1]
-    for line, shade, width in zip(axes.lines, shades(sampler, count), widths, strict=True):
-        line.set(color=shade, linewidth=width, marker="." if steps.size < 20 else "")
     if band is not None:
         axes.axhspan(band[0], band[1], color=BAND, linewidth=0, zorder=0)
     axes.xaxis.set_major_locator(MaxNLocator(4, steps=[1, 2, 5, 10], integer=True, min_n_ticks=1))

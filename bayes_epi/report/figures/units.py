@@ -1,13 +1,16 @@
 """Axis units that keep tick labels short and the arithmetic safe, at any magnitude."""
 
 import math
+import textwrap
 import unicodedata
+import zlib
 from collections.abc import Iterable
 from dataclasses import dataclass
 
 import numpy as np
 
-LONGEST_LABEL = 26
+LONGEST_LINE = 26
+MOST_LINES = 4
 FAR = 1e6  # beyond any axis, yet safe to square
 
 
@@ -32,8 +35,10 @@ def unit_for(name: str, ranges: Iterable[tuple[float, float]]) -> Unit:
     if high - low <= max(1e-14 * abs(high), 1e-300):
         room = abs(high) / 10 if abs(high) > 1e-290 else 1.0
         low, high = low - room, high + room
-    label, offset, scale = plain(name), 0.0, 1.0
-    if high - low < 3e-3 * abs(high):
+    label, offset, scale = name, 0.0, 1.0
+    # Calendar years have a narrow range too, but their ticks are short as they are.
+    short = high - low >= 1 and abs(high) < 1e4
+    if high - low < 3e-3 * abs(high) and not short:
         offset = round(low, -math.ceil(math.log10(high - low)))
         label += f" {'−' if offset > 0 else '+'} {abs(offset):.15g}"
     power = math.floor(math.log10(max(abs(low - offset), abs(high - offset))))
@@ -42,14 +47,19 @@ def unit_for(name: str, ranges: Iterable[tuple[float, float]]) -> Unit:
         label += f" (× 1e{power})"
     room = 0.04 * (high - low)
     return Unit(
-        label, offset, scale, ((low - offset - room) / scale, (high - offset + room) / scale)
+        plain(label), offset, scale, ((low - offset - room) / scale, (high - offset + room) / scale)
     )
 
 
 def plain(text: str) -> str:
-    """Short enough for an axis, and without the control characters that XML forbids."""
+    """Wrapped to fit an axis, and without the control characters that XML forbids."""
     text = "".join(c if c.isprintable() else " " for c in text)
     wide = any(unicodedata.east_asian_width(c) == "W" for c in text)
-    most = LONGEST_LABEL * 2 // 3 if wide else LONGEST_LABEL
-    # The end stays, because it holds the index that tells a vector's elements apart.
-    return text if len(text) <= most else f"{text[: most - 8]}…{text[-7:]}"
+    width = LONGEST_LINE // 2 if wide else LONGEST_LINE
+    lines = textwrap.wrap(text, width)
+    if len(lines) > MOST_LINES:
+        # Names may differ only in the part that is cut, so a mark made from the whole tells
+        # them apart. The end stays, because it holds the level or the unit.
+        mark = f"… #{zlib.crc32(text.encode()):08x} …"
+        lines = [lines[0], mark, *lines[-2:]]
+    return "\n".join(lines)

@@ -192,6 +192,12 @@ class Result:
 
     # The rest hand over to the layers that render and store, which load only when called.
 
+    def details(self) -> str:
+        """What `print` shows, and the samplers' tables too."""
+        from bayes_epi.report.text import as_text
+
+        return as_text(self, details=True)
+
     def methods(self) -> str:
         """A paragraph for a paper."""
         from bayes_epi.report.methods import methods
@@ -210,10 +216,10 @@ class Result:
         from bayes_epi.io.results import save
 
         if not report:
-            return save(self, Path(directory), dict)
+            return save(self, Path(directory), {})
         from bayes_epi.report.page import documents
 
-        return save(self, Path(directory), lambda: documents(self))
+        return save(self, Path(directory), documents(self))
 
     def __repr__(self) -> str:
         from bayes_epi.report.text import as_text

@@ -3,6 +3,7 @@
 import zlib
 from collections.abc import Iterator
 from dataclasses import replace
+from functools import cached_property
 from itertools import product
 
 import numpy as np
@@ -31,6 +32,11 @@ class Round:
     def seed(self, *labels: object) -> int:
         return zlib.crc32(repr((self.posterior.name, self.number, labels)).encode())
 
+    @cached_property
+    def other_run(self) -> Draws:
+        """It sets the directions to spoil. The draws' own narrowest is narrow partly by chance."""
+        return self.bench.draws(Recipe(), 50_000, self.seed("other run"))
+
     def row(self, draws: Draws, **labels: object) -> dict:
         result = bayes_epi.check(draws, self.posterior.model, seed=self.number)
         return {"posterior": self.posterior.name, "round": self.number, **labels, **outcome(result)}
@@ -53,7 +59,7 @@ class Round:
         for form, make in forms.FORMS.items():
             rng = np.random.default_rng(self.seed(form, "shifted"))
             draws = make(self.bench, 10_000, rng)
-            shifted = _moved(draws, "mean", _direction(draws, "any", rng))
+            shifted = _moved(draws, "mean", "any", self.other_run, rng)
             yield self.row(shifted, trial="combination", form=form, ess=10_000, name="mean")
 
     def shifted(self) -> Iterator[dict]:
@@ -68,15 +74,16 @@ class Round:
         for what, along in product(("mean", "wider", "narrower"), ("ridge", "any")):
             seed = self.seed("combination", what, along)
             draws = self.bench.draws(Recipe(), 10_000, seed)
-            moved = _moved(draws, what, _direction(draws, along, np.random.default_rng(seed)))
+            moved = _moved(draws, what, along, self.other_run, np.random.default_rng(seed))
             yield self.row(moved, trial="combination", form="chains", ess=10_000, name=what)
 
     def one_wrong_chain(self) -> Iterator[dict]:
         """The run is cut into 52 chains, of which one is moved by half an sd."""
-        draws = self.bench.draws(Recipe(), 20_000, self.seed("one wrong chain"))
-        length = draws.lengths[0] // 13
-        draws = replace(draws.sliced(stop=13 * length), lengths=(length,) * 52)
-        yield self.row(draws, trial="right", form="52 chains", ess=20_000)
+        for run in range(4):
+            draws = self.bench.draws(Recipe(), 20_000, self.seed("one wrong chain", run))
+            length = draws.lengths[0] // 13
+            draws = replace(draws.sliced(stop=13 * length), lengths=(length,) * 52)
+            yield self.row(draws, trial="right", form="52 chains", ess=20_000)
         values = draws.values.copy()
         values[0, :length] += 0.5 * values[0].std()
         yield self.row(replace(draws, values=values), trial="one wrong chain", ess=20_000)
@@ -94,24 +101,19 @@ class Round:
                     )
 
 
-def _direction(draws: Draws, along: str, rng: np.random.Generator) -> np.ndarray:
-    """The multiples of a linear combination: the narrowest, or one chosen at random."""
-    covariance = np.atleast_2d(np.cov(draws.equally_weighted().values))
-    sd = np.sqrt(np.diag(covariance))
-    variances, axes = np.linalg.eigh(covariance / np.outer(sd, sd))
-    if along == "ridge":
-        return axes[:, 0] / sd
-    return axes @ (rng.normal(size=sd.size) / np.sqrt(variances)) / sd
-
-
-def _moved(draws: Draws, what: str, multiples: np.ndarray) -> Draws:
-    """With that combination's mean or sd off by the tolerance, and no other's by more."""
-    covariance = np.atleast_2d(np.cov(draws.equally_weighted().values))
-    sd = np.sqrt(multiples @ covariance @ multiples)
-    scores = (multiples @ draws.values - draws.mean(multiples @ draws.values)) / sd
+def _moved(
+    draws: Draws, what: str, along: str, other_run: Draws, rng: np.random.Generator
+) -> Draws:
+    """With one combination's mean or sd off by the tolerance: the narrowest, or any at random."""
+    covariance = np.atleast_2d(np.cov(other_run.values))
+    sds = np.sqrt(np.diag(covariance))
+    variances, axes = np.linalg.eigh(covariance / np.outer(sds, sds))
+    mix = np.eye(sds.size)[0] if along == "ridge" else rng.normal(size=sds.size)
+    multiples = axes @ (mix / np.linalg.norm(mix) / np.sqrt(variances)) / sds  # its sd is 1
+    scores = multiples @ draws.values - np.mean(multiples @ other_run.values)
     change = {"mean": np.ones(draws.size), "wider": scores, "narrower": -scores}[what]
     return replace(
-        draws, values=draws.values + np.outer(covariance @ multiples / sd, TOLERANCE * change)
+        draws, values=draws.values + np.outer(covariance @ multiples, TOLERANCE * change)
     )
 
 

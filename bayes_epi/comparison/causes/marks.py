@@ -114,6 +114,11 @@ def lost_correlation(case: Case) -> Iterator[Lead]:
         yield Lead(
             Cause("stale-conditionals", message, STALE_FIX, "possible", names), APART, strong=True
         )
+    elif abs(true - now) > 0.3 and all(_nearly_right(case, name) for name in names):
+        message = f"{evidence}, although each is nearly right on its own."
+        yield Lead(
+            Cause("stale-conditionals", message, STALE_FIX, "possible", names), APART, strong=True
+        )
     elif abs(now) < 0.05 and abs(true) > 0.3:
         message = f"{evidence}, and their marginals are wrong too: one may never meet the data."
         yield Lead(Cause("wrong-likelihood", message, LIKELIHOOD_FIX, "possible", names))
@@ -181,6 +186,11 @@ def beyond_prior(case: Case) -> Iterator[Lead]:
             )
             yield Lead(cause, strong=True)
             return
+
+
+def _nearly_right(case: Case, name: str) -> bool:
+    theirs, ours = case.fit.parameters[name], case.reference.summary[name]
+    return abs(theirs["difference_in_sd"]) < 0.2 and abs(np.log(theirs["sd"] / ours["sd"])) < 0.3
 
 
 def _has_atoms(case: Case, name: str) -> bool:

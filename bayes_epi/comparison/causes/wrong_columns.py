@@ -94,7 +94,10 @@ def stretched_or_shifted(case: Case) -> Iterator[Explanation]:
         )
         positive = (ours > 0).all() and (theirs > 0).all()
         factor = (theirs.sum(axis=1) / ours.sum(axis=1))[:, None] if positive else np.ones((1, 1))
-        if min(abs(np.log(ratio[0, 0])), abs(np.log(factor[0, 0]))) > 0.4:
+        if (
+            min(abs(np.log(ratio[0, 0])), abs(np.log(factor[0, 0]))) > 0.4
+            and 1e-12 < factor[0, 0] < 1e12
+        ):
             yield Explanation(
                 "scale-mixup",
                 f"The draws of {names[0]} are {factor[0, 0]:.3g} times what they should be, as "

@@ -4,6 +4,7 @@ import atexit
 import os
 import shutil
 import sys
+import sysconfig
 import tempfile
 from functools import cache
 from pathlib import Path
@@ -18,8 +19,13 @@ def redirect_if_read_only() -> None:
     home = Path(os.path.expanduser("~"))
     caches = Path(os.environ.get("XDG_CACHE_HOME") or home / ".cache")
     settings = Path(os.environ.get("XDG_CONFIG_HOME") or home / ".config")
-    if "NUMBA_CACHE_DIR" not in os.environ and not writable(caches / "numba"):
+    # Numba writes beside the source if it can, and otherwise in the user's cache.
+    installed = Path(__file__).parent, Path(sysconfig.get_path("purelib"))
+    has_place = writable(caches / "numba") or all(map(writable, installed))
+    if "NUMBA_CACHE_DIR" not in os.environ and not has_place:
         os.environ["NUMBA_CACHE_DIR"] = str(_spare() / "numba")
+        if numba := sys.modules.get("numba"):
+            numba.config.reload_config()
     usable = writable(caches / "matplotlib") and writable(settings / "matplotlib")
     if "MPLCONFIGDIR" not in os.environ and not usable:
         os.environ["MPLCONFIGDIR"] = str(_spare() / "matplotlib")

@@ -11,6 +11,7 @@ from bayes_epi.result import Answer, Fit, Result, worst_verdict
 from bayes_epi.wording import count, listed, number, percent
 
 WIDTH = 100
+LABEL_WIDTH = 52
 PARAMETERS_SHOWN = 8
 HEADER = ("parameter", "sampler", "mean", "sd", "95% interval", "R-hat", "ESS", "MCSE %", "z")
 
@@ -70,7 +71,15 @@ def _answer(result: Result) -> list[str]:
 
 
 def _answers(result: Result) -> list[str]:
-    return _table(answer_table(result), left=1) if result.answers else []
+    if not result.answers:
+        return []
+    rows = []
+    for label, *figures in answer_table(result):
+        # A long label takes more lines, so that it cannot push the figures off the screen.
+        first, *rest = textwrap.wrap(label, LABEL_WIDTH, subsequent_indent="  ") or [""]
+        rows.append([first, *figures])
+        rows += [[line] + [""] * len(figures) for line in rest]
+    return _table(rows, left=1)
 
 
 def _word(line: Line) -> str:
@@ -125,6 +134,8 @@ def answer_table(result: Result) -> list[list[str]]:
         median, interval, mean, error = answer_numbers(answer)
         above = percent(answer.above_one) if answer.kind == "ratio" else ""
         rows.append([answer_label(answer), median, interval, above, mean, error])
+    if any(answer.kind == "probability" for answer in result.answers):
+        rows[0][1] = "estimate"  # a probability is no median
     if not any(answer.kind == "ratio" for answer in result.answers):
         for row in rows:
             del row[3]

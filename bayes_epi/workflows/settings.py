@@ -1,7 +1,11 @@
 """The options that both workflows take, and how long a run may be."""
 
+import os
+import sys
+from contextlib import suppress
 from dataclasses import dataclass
 from numbers import Integral, Real
+from pathlib import Path
 
 from bayes_epi.errors import InputError
 
@@ -12,9 +16,31 @@ ADEQUATE_ESS = 10_000
 BUDGET = 5e9  # estimated nanoseconds of density evaluation for one sampler
 EXPENSIVE = 1e5  # nanoseconds for one step; above this, pilot runs are kept short
 MOST_VALUES = 20_000_000  # draws × parameters that one fit keeps, unless asked for more
-MOST_VALUES_ASKED = 250_000_000
 MANY_PARAMETERS = 40
 MOST_CHAINS = 1_000
+# nutpie keeps many statistics with each draw. They were measured at 500 bytes in use and
+# 860 reserved. A value is held by every sampler, and copied for the diagnostics.
+BYTES_A_DRAW = 900
+BYTES_A_VALUE = 100
+SHARE_OF_MEMORY = 0.5  # the rest is for the libraries and for other programs
+ASSUMED_MEMORY = 8e9  # where the system does not tell
+CONTAINER_LIMITS = ("/sys/fs/cgroup/memory.max", "/sys/fs/cgroup/memory/memory.limit_in_bytes")
+
+
+def memory() -> float:
+    """In bytes: the machine's, or less if this container or process is held to less."""
+    if sys.platform == "win32":
+        return ASSUMED_MEMORY
+    import resource  # Windows has no such module
+
+    limits = [os.sysconf("SC_PHYS_PAGES") * os.sysconf("SC_PAGE_SIZE")]
+    for kind in (resource.RLIMIT_AS, resource.RLIMIT_DATA):
+        if (limit := resource.getrlimit(kind)[0]) != resource.RLIM_INFINITY:
+            limits.append(limit)
+    for file in CONTAINER_LIMITS:
+        with suppress(OSError, ValueError):  # it is absent, or says "max"
+            limits.append(int(Path(file).read_text()))
+    return min(limits)
 
 
 @dataclass(frozen=True)
@@ -40,12 +66,17 @@ class Settings:
                 f"tolerance is in posterior sds and must be above 0 and at most 1, "
                 f"not {self.tolerance!r}."
             )
+        self.require_room(parameters=1)  # what no model could fit is refused at once
 
     def require_room(self, parameters: int) -> None:
-        if (values := (self.draws or 1) * self.chains * parameters) > MOST_VALUES_ASKED:
+        """nutpie aborts the whole process if it runs out of memory, so ask first."""
+        room = SHARE_OF_MEMORY * memory()
+        most = int(room / (self.chains * (BYTES_A_DRAW + BYTES_A_VALUE * parameters)))
+        if self.draws and self.draws > most:
             raise InputError(
-                f"That is {values:,} numbers for each sampler; the limit is "
-                f"{MOST_VALUES_ASKED:,}. Ask for fewer draws or chains."
+                f"{self.chains:,} × {self.draws:,} draws would not fit in the {room / 1e9:.1f} GB "
+                f"of memory that a run may use here. The limit is {most:,} a chain, or less for a "
+                "larger model. Ask for fewer draws or chains."
             )
 
     def ess_range(self) -> tuple[float, float]:

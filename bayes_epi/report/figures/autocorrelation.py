@@ -8,7 +8,7 @@ from matplotlib.ticker import MaxNLocator
 from bayes_epi.report.figures.canvas import GREY, job, stroke
 from bayes_epi.report.figures.figure import Figure, Panel
 from bayes_epi.report.figures.thinning import holding
-from bayes_epi.report.figures.units import plain, unit_for
+from bayes_epi.report.figures.units import LONGEST_ACROSS, plain, unit_for
 from bayes_epi.result import Fit, Result
 from bayes_epi.wording import listed
 
@@ -70,4 +70,8 @@ def _paint(axes: Axes, stretches: dict[str, np.ndarray], lags: int, name: str) -
         axes.plot(array_stats.autocorr(stretch)[: lags + 1], **stroke(sampler))
     axes.axhline(0, color=GREY, linewidth=0.6, zorder=0)
     axes.xaxis.set_major_locator(MaxNLocator(5, steps=[1, 2, 5, 10], integer=True))
-    axes.set(xlim=(0, lags), xlabel=plain(f"lag, in draws of {name}"), ylabel="autocorrelation")
+    axes.set(
+        xlim=(0, lags),
+        xlabel=plain(f"lag, in draws of {name}", LONGEST_ACROSS),
+        ylabel="autocorrelation",
+    )

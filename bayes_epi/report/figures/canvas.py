@@ -21,7 +21,7 @@ from bayes_epi.report.figures.figure import Job
 
 INK, GREY, BAND = "#222222", "#8a8f98", "#e4e7eb"
 SIZE = (3.4, 2.3)  # inches: about a phone's width, so the lettering never shrinks
-LEFT, BOTTOM, RIGHT, TOP = 0.6, 0.44, 0.15, 0.07  # inches around the axes, for labels of one line
+LEFT, BOTTOM, RIGHT, TOP = 0.66, 0.44, 0.15, 0.07  # inches around the axes, for labels of one line
 LINE = 0.15  # inches for each further line of a label
 STYLE = {
     "svg.fonttype": "none",  # the browser sets the text, in any script

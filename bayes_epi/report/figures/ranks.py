@@ -6,7 +6,7 @@ from matplotlib.axes import Axes
 from bayes_epi.report.figures.canvas import BAND, job, shades
 from bayes_epi.report.figures.figure import Figure, Panel
 from bayes_epi.report.figures.thinning import chains_note, chains_of, holding, spaced
-from bayes_epi.report.figures.units import plain
+from bayes_epi.report.figures.units import LONGEST_ACROSS, plain
 from bayes_epi.result import Fit, Result
 
 FEWEST, MOST = 20, 200  # draws a chain
@@ -65,5 +65,7 @@ def _paint(axes: Axes, ranks: np.ndarray, name: str, sampler: str) -> None:
     width = BAND_ERRORS * np.sqrt(share * (1 - share) * (1 - 1 / chains) / draws)
     axes.fill_between(share, -width, width, color=BAND, linewidth=0, zorder=0)
     reach = 1.1 * max(width.max(), *(np.abs(line.get_ydata()).max() for line in axes.lines))
-    axes.set(xlim=(0, 1), xticks=[0, 0.5, 1], xlabel=plain(f"fractional rank of {name}"))
+    axes.set(
+        xlim=(0, 1), xticks=[0, 0.5, 1], xlabel=plain(f"fractional rank of {name}", LONGEST_ACROSS)
+    )
     axes.set(ylim=(-reach, reach), ylabel="ECDF − uniform")

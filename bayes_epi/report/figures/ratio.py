@@ -8,7 +8,7 @@ from bayes_epi.report.colours import pen_for
 from bayes_epi.report.figures.canvas import BAND, GREY, job
 from bayes_epi.report.figures.figure import Panel
 from bayes_epi.report.figures.thinning import ordered
-from bayes_epi.report.figures.units import plain
+from bayes_epi.report.figures.units import LONGEST_ACROSS, plain
 from bayes_epi.result import Fit
 
 LEVELS = np.arange(1, 10) / 10  # finer slices would drown a shift of 0.05 sd in noise
@@ -47,5 +47,9 @@ def _paint(
     axes.plot(middles, ratio, "o-", color=pen_for(sampler).colour, linewidth=1.4, markersize=4)
     reach = 1.15 * max(np.abs(ratio - 1).max(), 1.5 * chance.max(), 0.01)
     axes.xaxis.set_major_formatter(PercentFormatter(1, decimals=0))
-    axes.set(xlim=(0, 1), xticks=[0, 0.25, 0.5, 0.75, 1], xlabel=plain(f"quantile of {name}"))
+    axes.set(
+        xlim=(0, 1),
+        xticks=[0, 0.25, 0.5, 0.75, 1],
+        xlabel=plain(f"quantile of {name}", LONGEST_ACROSS),
+    )
     axes.set(ylim=(max(-0.08, 1 - reach), 1 + reach), ylabel=f"{plain(sampler)} ÷ reference")

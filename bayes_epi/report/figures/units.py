@@ -9,7 +9,8 @@ from dataclasses import dataclass
 
 import numpy as np
 
-LONGEST_LINE = 26
+LONGEST_LINE = 26  # characters, up the side of a panel
+LONGEST_ACROSS = 36
 MOST_LINES = 4
 FAR = 1e6  # beyond any axis, yet safe to square
 
@@ -51,12 +52,11 @@ def unit_for(name: str, ranges: Iterable[tuple[float, float]]) -> Unit:
     )
 
 
-def plain(text: str) -> str:
+def plain(text: str, width: int = LONGEST_LINE) -> str:
     """Wrapped to fit an axis, and without the control characters that XML forbids."""
     text = "".join(c if c.isprintable() else " " for c in text)
     wide = any(unicodedata.east_asian_width(c) == "W" for c in text)
-    width = LONGEST_LINE // 2 if wide else LONGEST_LINE
-    lines = textwrap.wrap(text, width)
+    lines = textwrap.wrap(text, width // 2 if wide else width)
     if len(lines) > MOST_LINES:
         # Names may differ only in the part that is cut, so a mark made from the whole tells
         # them apart. The end stays, because it holds the level or the unit.

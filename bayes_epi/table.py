@@ -15,12 +15,14 @@ class Role:
 
     name: str
     required: bool = True
-    # A "time" is a number or a date. "any" keeps a column of words as text.
-    kind: Literal["number", "time", "any"] = "number"
+    # A "time" is a number or a date. "any" keeps a column of words as text, and a "category"
+    # also keeps codes such as 3a and 250.10.
+    kind: Literal["number", "time", "any", "category"] = "number"
     aliases: tuple[str, ...] = ()
-    pattern: str = ""  # for further headers, in lower case and without spaces
+    pattern: str = ""  # for further synonyms, in lower case and without spaces
+    doubtful: str = ""  # a pattern for headers that mean other things too, so the user must say
     meaning: str = ""  # given for an optional column that would change the answer
-    only_if_named: bool = False  # its usual headers mean other things too, so the user must say
+    tally: bool = False  # it says how many records a row stands for
     option: str = ""  # what --column calls it, if not its name
     may_be_missing: bool = False  # then a number that is NA or empty becomes NaN
 
@@ -33,6 +35,17 @@ class Reading:
     na: str | Sequence[str] | None = None  # exactly the codes that mean missing
     event: str | None = None  # the outcome's value that counts as the event
     keep_totals: bool = False
+
+    def __post_init__(self) -> None:
+        if self.missing not in (None, "drop"):
+            raise InputError(f"--missing takes only drop, not {self.missing!r}.")
+
+    @property
+    def missing_codes(self) -> list[str] | None:
+        if self.na is None:
+            return None
+        codes = self.na.split(",") if isinstance(self.na, str) else np.ravel(self.na).tolist()
+        return [str(code).strip().removesuffix(".0") for code in codes]
 
 
 @dataclass(frozen=True)
@@ -48,6 +61,7 @@ class Table:
     dated: set[str] = field(default_factory=set)  # the roles whose dates became years
     frequencies: np.ndarray | None = None  # how many records each row stands for, 1 or more
     incomplete: int = 0  # records left out for a missing value
+    event: dict[str, str] = field(default_factory=dict)  # by role, the value that became 1
 
     @property
     def weights(self) -> np.ndarray:

@@ -9,7 +9,7 @@ from support import assert_mean
 import bayes_epi
 from bayes_epi import InputError, define
 from bayes_epi.comparison.criticism import fit_check
-from bayes_epi.models.effects import effects
+from bayes_epi.models.regression.effects import effects
 from bayes_epi.result import Predictive
 from bayes_epi.samplers import independence
 
@@ -34,18 +34,19 @@ def logistic(formula, data=PEOPLE, **options):
 
 
 def words(formula, data=PEOPLE):
-    return [effect.words for effect in effects(logistic(formula, data).design)]
+    problem = logistic(formula, data)
+    return [effect.words for effect in effects(problem.design, problem.table.weights)]
 
 
 @pytest.mark.parametrize(
     "header", ["Population", "pop", "Person-years at risk", "PYRS", "Patient days", "Pop. (2020)"]
 )
 def test_a_population_at_risk_is_used_under_its_usual_names(header):
-    data = {"Admissions": [4, 5], header: [100, 400]}
+    data = {"Cases": [4, 5], header: [100, 400]}
     assert rate(data) == pytest.approx(9.5 / 500)
-    problem = define("regression", data, formula="Admissions ~ 1", family="poisson")
+    problem = define("regression", data, formula="Cases ~ 1", family="poisson")
     assert problem.rows.size.tolist() == [100, 400]
-    assert rate(data, columns={"count": "Admissions", "exposure": "none"}) == pytest.approx(9.5 / 2)
+    assert rate(data, columns={"count": "Cases", "exposure": "none"}) == pytest.approx(9.5 / 2)
 
 
 def test_a_doubtful_exposure_is_asked_about_or_mentioned():
@@ -62,8 +63,8 @@ def test_a_table_of_frequencies_is_never_taken_for_a_list_of_records():
         rate(kicks)
     assert rate(kicks, columns={"frequency": "Freq"}) == pytest.approx(122.5 / 200)
     assert rate(kicks, columns={"frequency": "none"}) == pytest.approx(10.5 / 5)
-    with pytest.raises(InputError, match="must be from 1 to 5,000,000"):
-        rate({"deaths": [0, 1], "n": [1e9, 1]}, columns={"frequency": "n"})
+    with pytest.raises(InputError, match="must be from 1 to"):
+        rate({"deaths": [0, 1], "n": [1e11, 1]}, columns={"frequency": "n"})
 
 
 def test_a_two_by_two_table_gives_its_odds_ratio():
@@ -97,7 +98,7 @@ def test_an_unlabelled_total_is_refused(data, row):
 
 
 def test_a_question_mark_is_a_missing_value():
-    with pytest.raises(InputError, match=r"row 80, column 'sex'.*missing"):
+    with pytest.raises(InputError, match=r"missing values: 1 in column 'sex' \(row 80"):
         logistic("died ~ sex", PEOPLE.assign(sex=[*PEOPLE.sex[:-1], "?"]))
 
 

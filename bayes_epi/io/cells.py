@@ -5,13 +5,14 @@ import io
 import os
 import re
 from collections.abc import Mapping
-from dataclasses import dataclass
+from dataclasses import dataclass, field, replace
 from statistics import mode
 from typing import Any
 
 import pandas as pd
 
 from bayes_epi.errors import InputError
+from bayes_epi.io import datasets
 
 MAX_ROWS = 5_000_000
 MAX_BYTES = 500_000_000
@@ -26,9 +27,10 @@ class Grid:
 
     source: str
     cells: pd.DataFrame
-    headers: list[str] | None = None  # known only for data in memory
+    headers: list[str] | None = None  # unknown for text and workbooks
     sheet: str = ""  # named only where the workbook has several
     decimal_point: bool = False  # whether 1.234 can be taken at face value
+    codes: Mapping[str, pd.Series] = field(default_factory=dict)  # behind labelled columns
 
     @property
     def place(self) -> str:
@@ -43,6 +45,10 @@ def read_grids(source: Any, lone_name: str) -> list[Grid]:
     try:
         if os.path.getsize(name) > MAX_BYTES:
             raise InputError(f"{name} is over {MAX_BYTES / 1e6:g} MB. Keep only what you need.")
+        if name.lower().endswith(datasets.SUFFIXES):
+            frame, codes = datasets.read_dataset(name, MAX_ROWS + 1)
+            _check_length(name, len(frame))
+            return [replace(_from_memory(frame, lone_name), source=name, codes=codes)]
         with open(name, "rb") as file:
             data = file.read()
     except OSError as error:
@@ -146,6 +152,9 @@ def _from_text(name: str, text: str) -> Grid:
         lines = [" ".join(line.split()) for line in lines]
     try:
         widths = [len(row) for row in csv.reader(lines, delimiter=separator)]
+        if _has_row_names(lines, widths, separator):
+            text = f'""{separator}{text}'
+            widths[0] += 1
         cells = _split(text, separator, mode(widths), max(widths))
     except (csv.Error, pa.ArrowInvalid) as error:
         raise InputError(
@@ -154,6 +163,18 @@ def _from_text(name: str, text: str) -> Grid:
     if '"' in text and len(cells) < length:
         _check_quotes(name, cells, separator)
     return Grid(name, cells, decimal_point=separator == "," and mode(widths) > 1)
+
+
+def _has_row_names(lines: list[str], widths: list[int], separator: str) -> bool:
+    """R's write.table starts each row with its name, and gives that column no header."""
+    rows = lines[1:-1] or lines[1:]  # the sample may end in the middle of a line
+    if set(widths[1 : len(rows) + 1]) != {widths[0] + 1} or rows[0].endswith(separator):
+        return False
+    names = [row.split(separator)[0] for row in rows]
+    if all(line.startswith('"') for line in [lines[0], *rows]):
+        return len(set(names)) == len(names)
+    # Between commas, the extra field may be the half of a decimal.
+    return separator != "," and names == [str(row + 1) for row in range(len(rows))]
 
 
 def _split(text: str, separator: str, width: int, widest: int) -> pd.DataFrame:

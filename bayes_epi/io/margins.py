@@ -1,6 +1,7 @@
 """Find a table's header and records among titles, footnotes and empty rows."""
 
 import re
+import unicodedata
 
 import pandas as pd
 
@@ -8,13 +9,14 @@ from bayes_epi.errors import InputError
 from bayes_epi.io.cells import Grid
 from bayes_epi.io.values import ANY_NUMBER, MISSING, as_text, holds
 from bayes_epi.table import Role
+from bayes_epi.wording import listed
 
 MARGIN_ROWS = 100  # how far titles and footnotes may reach
 FOOTNOTE = r"(?i)(data )?(source|(foot)?note)s?\s*:"
 
 
 def header_key(header: str) -> str:
-    return re.sub(r"[\s_-]+", "", header).strip('"').casefold()
+    return re.sub(r"[\s_.-]+", "", unicodedata.normalize("NFC", header)).strip('"').casefold()
 
 
 def _filled(cells: pd.DataFrame) -> pd.DataFrame:
@@ -96,8 +98,8 @@ def data_rows(cells: pd.DataFrame, header: int, names: list[str], notes: list[st
     footnotes = _footnotes(_lines(cells.iloc[-MARGIN_ROWS:]))
     cells = cells.iloc[: len(cells) - len(footnotes)]
     for side, lines in (("above", titles), ("below", footnotes)):
-        for row, line in lines.items():
-            notes.append(f"Skipped row {row}, {side} the table: {' '.join(line).strip()[:60]!r}.")
+        if lines:  # by number only: notes are saved, and the text might be someone's record
+            notes.append(f"Skipped row(s) {listed(list(map(str, lines)))}, {side} the table.")
     if not any(names):
         notes.append(f"There is no header: row {header + 1} is the first value.")
     if len(names) == 1 and len(cells) and (gaps := cells.index[-1] - header - len(cells)):

@@ -11,12 +11,21 @@ import pandas as pd
 
 from bayes_epi.errors import InputError
 from bayes_epi.io.cells import Grid, read_grids
-from bayes_epi.io.margins import data_rows, find_header, has_number, header_key
+from bayes_epi.io.margins import data_rows, find_header, header_key
+from bayes_epi.io.matching import (
+    UNNAMED,
+    by_name,
+    column_option,
+    only_column,
+    quoted,
+    spare_columns,
+    with_derived,
+)
+from bayes_epi.io.missing import ask_about_codes, missing_cells, refuse_missing
+from bayes_epi.io.tallies import count_columns
 from bayes_epi.io.totals import refuse_labelled_totals, refuse_sums
-from bayes_epi.io.values import Column, holds
-from bayes_epi.table import Role, Table
-
-UNNAMED = r"|Unnamed: \d+|\.\.\.\d+"  # row numbers, as R, pandas and readr head them
+from bayes_epi.io.values import Column, as_text, holds
+from bayes_epi.table import Reading, Role, Table
 
 type Source = (
     str
@@ -35,51 +44,37 @@ class _Match:
     headers: list[str]
     positions: dict[str, int]
     notes: list[str]
-    by_elimination: bool
+    named: bool  # false where a lone column filled a lone role
 
 
 def read_table(
-    source: Source, roles: Sequence[Role], columns: Mapping[str, str] | None = None
+    source: Source,
+    roles: Sequence[Role],
+    columns: Mapping[str, str] | None = None,
+    reading: Reading | None = None,
 ) -> Table:
     """Read one complete column for each role. `columns` maps roles to headers."""
-    columns = columns or {}
+    columns, reading = columns or {}, reading or Reading()
     names = [role.name for role in roles]
     if unknown := [name for name in columns if name not in names]:
         raise InputError(
             f"--column {unknown[0]}={columns[unknown[0]]}: there is no role {unknown[0]!r}. "
-            f"The roles are {_listed([role.option or role.name for role in roles])}."
+            f"The roles are {quoted([role.option or role.name for role in roles])}."
         )
     roles = [r for r in roles if r.required or columns.get(r.name, "").lower() != "none"]
     required = [role.name for role in roles if role.required]
     lone_name = columns.get(required[0], required[0]) if len(required) == 1 else ""
     match = _choose_sheet(read_grids(source, lone_name), roles, columns)
-    grid, notes = match.grid, match.notes
-    headers = {name: match.headers[at] or name for name, at in match.positions.items()}
+    if not reading.keep_totals:
+        refuse_labelled_totals(match.grid)
     _mind_spare_columns(match, roles)
-    found = {
-        role: Column(grid, match.positions[role.name], headers[role.name], notes)
-        for role in roles
-        if role.name in headers
-    }
-    values = {role.name: column.read(role) for role, column in found.items()}
-    table = Table(
-        *(grid.source, values, headers, grid.cells.index.to_numpy(), tuple(notes)),
-        levels={role.name: column.levels for role, column in found.items() if column.levels},
-        dated={role.name for role, column in found.items() if column.kind(role) == "dates"},
-    )
-    refuse_sums(table)
-    return table
+    return _complete_rows(match, [role for role in roles if role.name in match.positions], reading)
 
 
 def read_headers(source: Source) -> list[str]:
     """The likely column names, from the largest sheet, for when the roles are not yet known."""
     grid = max(read_grids(source, ""), key=lambda grid: grid.cells.size)
     return [header for header in find_header(grid, [])[1] if not re.fullmatch(UNNAMED, header)]
-
-
-def _listed(names: Sequence[str]) -> str:
-    shown = [repr(name[:60]) for name in names if name]
-    return ", ".join(shown[:40] + ["..."] * (len(shown) > 40)) or "(none)"
 
 
 def _choose_sheet(grids: list[Grid], roles: Sequence[Role], columns: Mapping[str, str]) -> _Match:
@@ -91,14 +86,12 @@ def _choose_sheet(grids: list[Grid], roles: Sequence[Role], columns: Mapping[str
             errors.append(error)
     if not matches:
         raise errors[0]
-    matches = [match for match in matches if not match.by_elimination] or matches
+    matches = [match for match in matches if match.named] or matches
     if len(matches) > 1:
         raise InputError(
-            f"{grids[0].source}: sheets {_listed([match.grid.sheet for match in matches])} all "
+            f"{grids[0].source}: sheets {quoted([match.grid.sheet for match in matches])} all "
             "fit the model. Save the one you want as a file of its own."
         )
-    _check_width(matches[0].grid, matches[0].headers)
-    refuse_labelled_totals(matches[0].grid, len(matches[0].headers))
     return matches[0]
 
 
@@ -110,119 +103,107 @@ def _match(grid: Grid, roles: Sequence[Role], columns: Mapping[str, str]) -> _Ma
         grid = replace(grid, cells=data_rows(grid.cells, row, headers, notes))
     if grid.cells.empty:
         raise InputError(f"{grid.place} has no rows of data.")
-    positions = _by_name(grid, headers, roles, columns, notes)
+    _check_width(grid, headers)
+    grid, headers = with_derived(grid, headers, columns)
+    positions = by_name(grid, headers, roles, columns)
     unfilled = [role for role in roles if role.required and role.name not in positions]
     if unfilled:
-        _check_width(grid, headers)  # the likelier cause, if the rows and the header disagree
-        at = positions[unfilled[0].name] = _left_over(grid, headers, unfilled, positions)
-        if headers[at]:
-            notes.append(f"Used column {headers[at]!r} for {unfilled[0].name}: no other fits.")
-    return _Match(grid, headers, positions, notes, bool(unfilled))
-
-
-def _by_name(
-    grid: Grid,
-    headers: list[str],
-    roles: Sequence[Role],
-    columns: Mapping[str, str],
-    notes: list[str],
-) -> dict[str, int]:
-    positions: dict[str, int] = {}
-
-    def find(*names: str) -> list[int]:
-        keys = set(map(header_key, names))
-        free = [at for at in range(len(headers)) if at not in positions.values()]
-        exact = [at for at in free if len(names) == 1 and headers[at] == names[0]]
-        return exact or [at for at in free if header_key(headers[at]) in keys]
-
-    roles = [role for role in roles if role.name in columns or not role.only_if_named]
-    for role in sorted(roles, key=lambda role: role.name not in columns):
-        found = find(header := columns.get(role.name, role.name))
-        if len(found) > 1:
-            raise InputError(
-                f"{grid.place}: {len(found)} columns are headed {header!r}. Rename all but one."
-            )
-        if found:
-            positions[role.name] = found[0]
-        elif role.name in columns:
-            taken = header_key(header) in map(header_key, headers)
-            problem = "is given to two roles" if taken else "does not exist"
-            option = f"in --column {role.option or role.name}={header}"
-            raise InputError(
-                f"{grid.place}: the column {repr(header) if header == role.name else option} "
-                f"{problem}. The headers are {_listed(headers)}."
-            )
+        positions[unfilled[0].name] = only_column(grid, headers, unfilled, positions)
     for role in roles:
-        if role.name not in positions:
-            found = find(*role.aliases) or _resembling(grid, headers, role, positions)
-            if len(found) == 1:
-                positions[role.name] = found[0]
-                notes.append(f"Used column {headers[found[0]]!r} for {role.option or role.name}.")
-            elif found and not (role.required or role.meaning):  # those are asked about later
-                names = _listed([headers[at] for at in found])
-                notes.append(f"Used none of {names}. Choose with --column {role.name}=HEADER.")
-    return positions
-
-
-def _resembling(grid: Grid, headers: list[str], role: Role, taken: dict[str, int]) -> list[int]:
-    return [
-        at
-        for at, header in enumerate(headers[: grid.cells.shape[1]])
-        if role.pattern
-        and at not in taken.values()
-        and re.fullmatch(rf"(?:{role.pattern})(?:\(.*\))?", header_key(header).replace(".", ""))
-        and holds(role, grid.cells[at])
-    ]
+        if role.name in positions and role.name not in columns:
+            header, name = headers[positions[role.name]], role.option or role.name
+            if header and header_key(header) != header_key(name):
+                notes.append(f"Used column {header!r} for {name}.")
+    return _Match(grid, headers, positions, notes, named=not unfilled)
 
 
 def _mind_spare_columns(match: _Match, roles: Sequence[Role]) -> None:
     """An optional column that goes unused can change the answer as much as a wrong one."""
     grid, headers = match.grid, match.headers
+    spare = spare_columns(headers, match.positions)
     for role in roles:
         if role.name in match.positions or not role.meaning:
             continue
-        option = role.option or role.name
-        if names := [headers[at] for at in _resembling(grid, headers, role, match.positions)]:
-            raise InputError(
-                f"{grid.place}: column {' or '.join(map(repr, names))} may hold {role.meaning}. "
-                f"Add --column '{option}={names[0]}' to use it, or --column {option}=none to "
-                "leave it out."
-            )
-        anything = replace(role, pattern=rf"(?!(?:{UNNAMED}|id|year|date|month|week|day)$).+")
-        if not role.only_if_named and (
-            found := _resembling(grid, headers, anything, match.positions)
-        ):
+        if role.tally:
+            counts = count_columns(grid.cells, list(match.positions.values()), spare)
+            if names := [headers[at] for at in counts]:
+                raise InputError(
+                    f"{grid.place} looks like a table of counts: each combination of values comes "
+                    f"once, and column {' or '.join(map(repr, names))} may hold {role.meaning}. "
+                    f"Add {' or '.join(column_option(role, name) for name in names)} to use it, "
+                    f"or {column_option(role, 'none')} if each row is one record."
+                )
+        elif names := [
+            headers[at]
+            for at in spare
+            if header_key(headers[at]) not in ("id", "year", "date", "month", "week", "day")
+            and holds(role, grid.cells[at])
+        ]:
             match.notes.append(
-                f"No column was used for {role.meaning}. If one of "
-                f"{_listed([headers[at] for at in found[:8]])} holds that, add "
-                f"--column {option}=HEADER."
+                f"No column was used for {role.meaning}. If one of {quoted(names[:8])} holds "
+                f"that, add {column_option(role, 'HEADER')}."
             )
 
 
-def _left_over(
-    grid: Grid, headers: list[str], unfilled: list[Role], positions: dict[str, int]
-) -> int:
-    """The one column that can fill the one role left."""
-    # A number for a header means that there is none, and the first value would be lost.
-    headless = grid.headers is None and has_number(headers) and headers != ["", "0"]
-    spare = [
-        at
-        for at, header in enumerate(headers)
-        if at not in positions.values()
-        and not (any(headers) and re.fullmatch(UNNAMED, header))
-        and (len(headers) == 1 or holds(unfilled[0], grid.cells[at]))
-    ]
-    if len(unfilled) == 1 and len(spare) == 1 and not headless:
-        return spare[0]
-    options = " ".join(f"--column {role.name}=HEADER" for role in unfilled)
-    advice = " If those are data, add a row of names above them." if headless else ""
-    raise InputError(
-        f"{grid.place}: cannot tell which column is {_listed([role.name for role in unfilled])}. "
-        f"The headers are {_listed(headers)}. Choose with {options}.{advice}"
+def _complete_rows(match: _Match, roles: Sequence[Role], reading: Reading) -> Table:
+    grid, notes = match.grid, match.notes
+    columns: dict[Role, Column] = {}
+    gaps: dict[str, pd.Series] = {}
+    for role in roles:
+        at = match.positions[role.name]
+        header, present = match.headers[at] or role.name, grid
+        if not role.may_be_missing:
+            missing = missing_cells(grid.cells[at], reading.missing_codes)
+            if missing.any():
+                gaps[header] = grid.cells[at][missing]
+                present = replace(grid, cells=grid.cells[~missing])
+        columns[role] = Column(present, at, header, notes)
+    if reading.missing != "drop":
+        refuse_missing(grid.place, gaps)
+    rows = grid.cells.index
+    for cells in gaps.values():
+        rows = rows.difference(cells.index)
+    counted = ", ".join(f"{len(cells):,} in {header!r}" for header, cells in gaps.items())
+    if rows.empty:
+        raise InputError(f"{grid.place} has no complete row. Values are missing: {counted}.")
+
+    values = {role: column.read(role) for role, column in columns.items()}
+    if reading.na is None:
+        usual = {code for cells in gaps.values() for code in as_text(cells).unique()}
+        ask_about_codes([(columns[r], values[r]) for r in roles if not r.may_be_missing], usual)
+    by_row = {r: pd.Series(values[r], columns[r].cells.index, values[r].dtype) for r in roles}
+    if not reading.keep_totals:
+        refuse_sums(grid, {columns[role].header: by_row[role] for role in roles})
+
+    incomplete = left_out = len(grid.cells) - len(rows)
+    for role in roles:
+        if role.tally:  # a row whose own count is missing stands for an unknown number
+            incomplete = int(by_row[role].drop(rows).clip(lower=0).sum())
+    if gaps:
+        notes.append(f"Left out {left_out:,} row(s) with missing values: {counted}.")
+    levels = {role.name: columns[role].levels(values[role]) for role in roles}
+    return Table(
+        source=grid.source,
+        columns={role.name: by_row[role].loc[rows].to_numpy(copy=True) for role in roles},
+        headers={role.name: columns[role].header for role in roles},
+        rows=rows.to_numpy(),
+        notes=tuple(notes),
+        levels={name: order for name, order in levels.items() if order},
+        dated={role.name for role in roles if columns[role].kind(role) == "dates"},
+        incomplete=incomplete,
     )
 
 
 def _check_width(grid: Grid, headers: list[str]) -> None:
+    if grid.headers is not None:
+        return
+    named = max((at + 1 for at, header in enumerate(headers) if header), default=1)
+    short = grid.cells[named - 1].isna()
+    if short.any():  # any of its cells may be the absent one
+        raise InputError(
+            f"{grid.place}, row {short.idxmax()}: fewer fields than the header's {named}, so its "
+            "values may be under the wrong columns. Write NA for each value that is missing."
+        )
     extra = grid.cells.iloc[:, len(headers) :]
     if extra.empty:
         return

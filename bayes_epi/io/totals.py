@@ -1,21 +1,22 @@
-"""Refuse a row that sums up the others, which would otherwise count as one more record."""
+"""Ask about a row that sums up the others, which would otherwise count as one more record."""
 
 import re
+from collections.abc import Mapping
 
 import numpy as np
+import pandas as pd
 
 from bayes_epi.errors import InputError
 from bayes_epi.io.cells import Grid
 from bayes_epi.io.values import as_text
-from bayes_epi.table import Table
 
 TOTAL = r"(?:grand |sub[- ]?)?(?:totals?|totaal|totale|sum|summe|gesamt|insgesamt)"
 SUMMARY = rf"{TOTAL}\b.*|(?:all|all ages|all years|overall|mean|average):?"
+REMEDY = "If it is a real record, add --keep-totals. If it is a total, take it out of the table."
 
 
-def refuse_labelled_totals(grid: Grid, width: int) -> None:
-    for at in range(width):
-        cells = grid.cells[at]
+def refuse_labelled_totals(grid: Grid) -> None:
+    for _, cells in grid.cells.items():
         if cells.dtype.kind != "O" or (text := as_text(cells)).max() < "A":
             continue  # no cell begins with a letter
         total = text.str.fullmatch(f"{TOTAL}:?", case=False)
@@ -23,27 +24,46 @@ def refuse_labelled_totals(grid: Grid, width: int) -> None:
         if re.fullmatch(SUMMARY, text.iloc[-1], re.I):
             summary = text.str.fullmatch(SUMMARY, case=False)
             total = total | (summary & (summary.sum() == 1))
-        if total.any() and not total.all():  # "Total" throughout is a stratum, such as both sexes
-            row, label = total.idxmax(), text[total].iloc[0]
-            raise InputError(
-                f"{grid.place}, row {row}: {label!r} marks a summary of other "
-                "rows, not an observation. Delete the row."
-            )
+        if total.all():  # "Total" throughout is a stratum, such as both sexes
+            continue
+        for label in text[total].unique():
+            marked = text == label
+            if marked.sum() == 1 or _closes_each_group(text) or _adds_up(grid, marked, ~total):
+                raise InputError(
+                    f"{grid.place}, row {marked.idxmax()}: {label!r} may mark a summary of other "
+                    f"rows. {REMEDY}"
+                )
 
 
-def refuse_sums(table: Table) -> None:
+def _closes_each_group(labels: pd.Series) -> bool:
+    """Men, Women, Total, over and over. A category such as a total resection is not so regular."""
+    times = labels.value_counts()
+    return len(times) > 2 and times.nunique() == 1
+
+
+def _adds_up(grid: Grid, totals: pd.Series, parts: pd.Series) -> bool:
+    for _, cells in grid.cells.items():
+        values = pd.to_numeric(
+            as_text(cells).str.replace(r"[,\s]", "", regex=True), errors="coerce"
+        )
+        whole = values[totals].sum()
+        if whole > 0 and np.isclose(whole, values[parts].sum(), rtol=0.005):  # parts get rounded
+            return True
+    return False
+
+
+def refuse_sums(grid: Grid, columns: Mapping[str, pd.Series]) -> None:
     """A first or last row that is the sum of the rest, too exactly to be chance."""
-    columns = {r: c for r, c in table.columns.items() if c.dtype == float and c.min() >= 0}
-    for end in (-1, 0):
+    numbers = {h: c for h, c in columns.items() if c.dtype == float and c.min() >= 0}
+    for row in grid.cells.index[[-1, 0]]:
         parts = {
-            table.headers[role]: np.count_nonzero(column) - 1
-            for role, column in columns.items()
-            if column[end] >= 20 and np.isclose(2 * column[end], column.sum(), rtol=1e-9)
+            header: np.count_nonzero(column) - 1
+            for header, column in numbers.items()
+            if column.get(row, 0) >= 20 and np.isclose(2 * column[row], column.sum(), rtol=1e-9)
         }
         # A few small counts can add up by chance, but hardly in two columns at once.
         if parts and min(parts.values()) >= (2 if len(parts) > 1 else 4):
             raise InputError(
-                f"{table.source}, row {table.rows[end]}, column {next(iter(parts))!r}: this is "
-                "the sum of all the other rows. Delete the row if it is a total, or move it "
-                "among the others if it is an observation."
+                f"{grid.place}, row {row}, column {next(iter(parts))!r}: this is the sum of all "
+                f"the other rows. {REMEDY}"
             )

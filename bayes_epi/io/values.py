@@ -1,5 +1,7 @@
 """A column of cells as numbers, times or words."""
 
+import re
+import unicodedata
 from collections.abc import Sequence
 from contextlib import suppress
 from dataclasses import dataclass
@@ -12,6 +14,7 @@ import pandas as pd
 
 from bayes_epi.errors import InputError
 from bayes_epi.io.cells import Grid
+from bayes_epi.io.periods import period_of, period_starts
 from bayes_epi.table import Role
 
 SAMPLE_ROWS = 1000  # enough to tell what a column holds
@@ -70,21 +73,46 @@ class Column:
     def cells(self) -> pd.Series:
         return self.grid.cells[self.position]
 
-    @property
-    def levels(self) -> list[str]:
-        """The order of a pandas Categorical."""
+    def levels(self, values: np.ndarray) -> list[str]:
+        """The order of a column of words, where the file or its value labels give one."""
+        if values.dtype == float:
+            return []
         categories = getattr(self.cells.dtype, "categories", [])
-        return as_text(pd.Series(categories, dtype=object)).tolist()
+        return list(dict.fromkeys(map(_tidied, as_text(pd.Series(categories, dtype=object)))))
+
+    def _sample(self) -> pd.Series:
+        return as_text(self.cells.iloc[:: len(self.cells) // SAMPLE_ROWS + 1])
+
+    def _period(self, role: Role) -> str:
+        return (
+            period_of(self._sample(), self.header, role.kind == "time")
+            if role.kind != "category"
+            else ""
+        )
 
     def kind(self, role: Role) -> Literal["numbers", "dates", "words"]:
-        if role.kind == "number" or self.cells.dtype.kind in "iuf":
+        if role.kind == "number":
             return "numbers"
-        sample = as_text(self.cells.iloc[:: len(self.cells) // SAMPLE_ROWS + 1])
-        sample = sample[~sample.str.fullmatch(MISSING, case=False)]
-        if _mostly(sample.str.fullmatch(ANY_NUMBER)):
+        if self._period(role):
+            return "dates"
+        if self.cells.dtype.kind in "iuf":
+            return "numbers"
+        sample = self._sample()
+        numbers = sample.str.fullmatch(ANY_NUMBER)
+        if role.kind == "category":
+            return "numbers" if self._plain_codes() else "words"
+        if role.kind == "any" and self.cells.dtype == "category" and numbers.all():
+            return "words"  # a factor, whatever its levels look like
+        if _mostly(numbers):
             return "numbers"
         dated = _mostly(sample.str.fullmatch(WHOLE_DATE)) and holds(Role("", kind="time"), sample)
         return "dates" if role.kind == "time" or dated else "words"
+
+    def _plain_codes(self) -> bool:
+        """Whether numbers would keep every category apart, unlike 3a, or 250.1 and 250.10."""
+        distinct = pd.Series(as_text(self.cells).unique())
+        numbers = pd.to_numeric(distinct.str.replace(",", "."), errors="coerce")
+        return self.cells.dtype != "category" and numbers.notna().all() and numbers.is_unique
 
     def read(self, role: Role) -> np.ndarray:
         values = self._values(role)
@@ -96,15 +124,21 @@ class Column:
         return values
 
     def _values(self, role: Role) -> np.ndarray:
+        kind = self.kind(role)
+        if kind == "dates":
+            return self._years(as_text(self.cells), self._period(role))
+        if kind == "words":
+            codes, distinct = as_text(self.cells).factorize()
+            return np.array([_tidied(word) for word in distinct], object)[codes]
         if self.cells.dtype.kind in "iuf":
             return self._finite(self.cells.to_numpy(float, na_value=np.nan, copy=True), role)
-        text, kind = as_text(self.cells), self.kind(role)
-        if kind == "numbers":
-            return self._finite(self._numbers(text), role)
-        if kind == "dates":
-            return self._years(text)
-        self._refuse(text.str.fullmatch(MISSING, case=False), "")
-        return text.to_numpy(object)
+        values = self._numbers(as_text(self.cells))
+        if np.isnan(values).all() and self.header in self.grid.codes:
+            # Labels on 0 and 1 leave no doubt about the numbers. Other codes are arbitrary.
+            codes = self.grid.codes[self.header].iloc[self.cells.index - 1]
+            if codes.isin([0, 1]).all():
+                return codes.to_numpy(float)
+        return self._finite(values, role)
 
     def _refuse(self, bad: pd.Series | np.ndarray, complaint: str) -> None:
         """Stop at the first bad cell, if there is one. `complaint` follows its value."""
@@ -112,9 +146,6 @@ class Column:
             return
         text = as_text(self.cells[bad].iloc[:1])
         problem = f"{text.iloc[0][:60]!r} {complaint}"
-        if text.str.fullmatch(MISSING, case=False).all():
-            shown = f" ({text.iloc[0]!r})" if text.iloc[0] else ""
-            problem = f"the value is missing{shown}. Fill it in or delete the row."
         others = f" ({bad.sum()} rows are affected.)" if bad.sum() > 1 else ""
         raise InputError(
             f"{self.grid.place}, row {text.index[0]}, column {self.header!r}: {problem}{others}"
@@ -123,12 +154,22 @@ class Column:
     def _finite(self, values: np.ndarray, role: Role) -> np.ndarray:
         bad = ~np.isfinite(values)
         if role.may_be_missing and bad.any():
-            left_out = as_text(self.cells).str.fullmatch(LEFT_OUT, case=False)
-            if self.grid.headers is None:  # in a file's short row, any cell may be the absent one
-                left_out &= self.cells.notna()
-            bad &= ~left_out.to_numpy(bool)
-        self._refuse(bad, "is not a finite number. Correct it or delete the row.")
+            bad &= ~as_text(self.cells).str.fullmatch(LEFT_OUT, case=False).to_numpy(bool)
+        if bad.any():
+            self._refuse(bad, f"is not a finite number. {self._remedy(role)}")
         return values
+
+    def _remedy(self, role: Role) -> str:
+        if self.header in self.grid.codes:
+            return f"It is a value label. To use the codes, name the column {self.header}.codes."
+        if role.may_be_missing:
+            return "Correct it, or write NA."
+        remedy = "Correct it or, if it means missing, list it in --na and add --missing drop."
+        if not role.required:
+            return f"{remedy} To ignore the column, add --column {role.option or role.name}=none."
+        if role.kind == "any":
+            return f"{remedy} For categories in a formula, write C({self.header})."
+        return remedy
 
     def _numbers(self, text: pd.Series) -> np.ndarray:
         """NaN where a cell is not a number."""
@@ -169,10 +210,25 @@ class Column:
         )
         return "."
 
-    def _years(self, text: pd.Series) -> np.ndarray:
+    def _years(self, text: pd.Series, period: str) -> np.ndarray:
         codes, distinct = text.factorize()  # a line list repeats its dates
+        if period == "week or month":
+            remedy = "Head the column 'week' or 'month', or write 2024-W01 or 2024-01."
+            self._refuse(codes == 0, f"may be a year and a week, or a month. {remedy}")
+        if period:
+            dates = period_starts(pd.Series(distinct), period)
+            self._refuse(
+                dates.isna().to_numpy()[codes], f"is no {period} of the calendar. Correct it."
+            )
+        else:
+            dates = self._dates(codes, distinct)
+        held = f"{period}s" if period in ("week", "month") else "dates"
+        self.notes.append(f"Column {self.header!r} holds {held}, so time is in years.")
+        return _decimal_years(dates)[codes]
+
+    def _dates(self, codes: np.ndarray, distinct: pd.Index) -> pd.Series:
         best, *others = _date_readings(pd.Series(distinct))
-        remedy = "Write dates as YYYY-MM-DD."
+        remedy = "Write dates as YYYY-MM-DD, and weeks as 2024-W01."
         self._refuse(best.isna().to_numpy()[codes], f"is not a number or a date. {remedy}")
         for other in others:
             if other.notna().all():
@@ -181,11 +237,13 @@ class Column:
         seasons = pd.Series(distinct).str.fullmatch(r"[0-9]{4}[-/][0-9]{2}")
         if len(best) > 1 and (seasons & (best.dt.month == (best.dt.year + 1) % 100)).all():
             self._refuse(codes == 0, "looks like a season, not a month. Give its first year.")
-        self.notes.append(
-            f"Column {self.header!r} holds dates, from {best.min():%Y-%m-%d} to "
-            f"{best.max():%Y-%m-%d}, so time is in years."
-        )
-        return _decimal_years(best)[codes]
+        return best
+
+
+def _tidied(word: str) -> str:
+    """One spelling for words that look the same."""
+    visible = re.sub("[\u00ad\u200b\u2060\ufeff]", "", word)
+    return " ".join(unicodedata.normalize("NFC", visible).split())
 
 
 def numbers_or_years(values: Sequence[Any]) -> pd.Series:

@@ -3,31 +3,34 @@
 from dataclasses import replace
 
 import numpy as np
-import pandas as pd
 
 from bayes_epi.errors import InputError
+from bayes_epi.models.outcomes import NO, YES, event_options, words_of
 from bayes_epi.table import Role, Table
 
 COUNT = Role("count", aliases=("counts", "cases", "events", "deaths", "accidents", "y"))
 EXPOSURE = Role(
     "exposure",
     required=False,
-    pattern=r"(total)?(person|patient|bed|catheter)(years?|months?|weeks?|days?|time).*|.*atrisk"
-    r"|(total|midyear|estimated)?pop(ulation)?(size|estimate)?|p(y|ys|yrs?|years?|time)",
+    pattern=r"(total)?(person|patient|bed|catheter)(years|months|weeks|days|time)"
+    r"(atrisk|offollowup|ofobservation)?|personyear|p(yrs|years)"
+    r"|(n|no|number|pop|population|people|persons|time|years|days)atrisk"
+    r"|(total|midyear|estimated)?pop(ulation)?(size|estimate)?",
+    # py may be pack-years, and at_risk a yes or a no.
+    doubtful=r"(total)?(person|patient|bed|catheter)(year|month|week|day|time).*|.*atrisk"
+    r"|p(y|ys|yr|year|time)",
     meaning="the person-time or population at risk",
 )
 FREQUENCY = Role(
     "frequency of the row",  # a name that no covariate's can clash with
     required=False,
-    pattern="freq|frequency",
+    doubtful="freq|frequency",
     meaning="the number of records that each row stands for",
-    only_if_named=True,
+    tally=True,
     option="frequency",
 )
 PEOPLE = r"freq(uency)?|counts?|n|n(o|um|umber)?(of)?(people|persons|patients|subjects)|number"
 LARGEST_COUNT = 1e11  # beyond this, rounding swamps differences in the log likelihood
-YES = ("1", "yes", "y", "true", "t", "positive", "pos", "+", "detected", "reactive")
-NO = ("0", "no", "n", "false", "f", "negative", "neg", "-", "−", "not detected", "non-reactive")
 
 
 def whole_counts(table: Table, role: str) -> np.ndarray:
@@ -64,19 +67,24 @@ def with_frequencies(table: Table) -> Table:
 
 
 def yes_or_no(table: Table, role: str, hint: str = "") -> np.ndarray:
-    column = table[role]
-    if column.dtype == float:
-        yes, no = column == 1, column == 0
-    else:
-        words = pd.Series(column).str.lower()
-        yes, no = words.isin(YES).to_numpy(), words.isin(NO).to_numpy()
-    complaint = f"is not an outcome. Write 1 or 0, yes or no, or positive or negative. {hint}"
-    table.require(role, yes | no, complaint.strip())
-    return yes.astype(float)
+    """An outcome as 0 and 1. Reading the table has already applied --event."""
+    words = words_of(table[role])
+    lower = words.str.lower()
+    remedy = "Write 1 or 0, yes or no, case or control, or positive or negative."
+    if lower.nunique() == 2:
+        remedy = f"Say which value is the event: {event_options(sorted(words.unique()))}."
+    complaint = f"is not an outcome. {remedy} {hint}"
+    table.require(role, lower.isin(YES + NO).to_numpy(), complaint.strip())
+    return lower.isin(YES).to_numpy(float)
 
 
 def exposures(table: Table, role: str = "exposure") -> np.ndarray:
     if role not in table:
         return np.ones(len(table))
-    table.require(role, table[role] > 0, "is not above 0. Correct it, or remove the row.")
+    table.require(
+        role,
+        table[role] > 0,
+        "is not above 0. Correct it or, if the column is not person-time or a population, add "
+        "--column exposure=none.",
+    )
     return table[role]

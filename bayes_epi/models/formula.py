@@ -6,16 +6,19 @@ formulaic evaluates any Python that a formula holds, so each term is vetted firs
 import ast
 import re
 import warnings
-from dataclasses import dataclass
+from dataclasses import dataclass, field
 from typing import Any
 
 import formulaic
 import numpy as np
 import pandas as pd
 from formulaic.errors import FormulaicError
+from formulaic.parser.types import Term
 
 from bayes_epi.errors import InputError
 from bayes_epi.io.values import numbers_or_years
+from bayes_epi.models.formula_size import Width, count_columns, expands_too_far
+from bayes_epi.models.r_spellings import take_cbind, take_offset, take_references, translated
 from bayes_epi.table import Table
 from bayes_epi.wording import listed
 
@@ -32,20 +35,28 @@ class Formula:
     response: str
     covariates: tuple[str, ...]
     terms: Any
+    categorical: frozenset[str] = frozenset()  # the covariates that stand alone in a C()
+    references: dict[str, str] = field(default_factory=dict)  # from relevel()
+    exposure: str = ""  # from offset(log(exposure))
+    non_events: str = ""  # from cbind(events, non_events)
+    trials: str = ""  # from cbind(events, trials - events)
 
     @classmethod
     def parse(cls, text: str) -> "Formula":
-        if (
-            len(text) > LONGEST
-            or text.count("*") > 12
-            or re.search(r"\)\s*(\*\*|\^)\s*([4-9]|\d\d)", text)
-        ):
-            raise InputError("The formula is too long, or has too many interactions.")
+        if len(text) > LONGEST:
+            raise InputError(f"The formula is too long: the limit is {LONGEST:,} characters.")
+        plain, exposure = take_offset(translated(text))
+        plain, non_events, trials = take_cbind(plain)
+        plain, references = take_references(plain)
         try:
-            parsed: Any = formulaic.Formula(text)
+            if expands_too_far(plain):
+                raise InputError("The formula has too many interactions. Keep those that you need.")
+            parsed: Any = formulaic.Formula(plain)
             (response,), terms = [f for term in parsed.lhs for f in term.factors], parsed.rhs
             factors = [factor for term in terms for factor in term.factors]
-        except (FormulaicError, SyntaxError, AttributeError, ValueError, TypeError):
+        except InputError:
+            raise
+        except (FormulaicError, SyntaxError, AttributeError, ValueError, TypeError, RecursionError):
             raise InputError(
                 f"Cannot read the formula {text!r}. Write one column, ~, and the terms, as in "
                 "'cases ~ smoker + C(age)'. Put a header with spaces in backticks."
@@ -56,7 +67,22 @@ class Formula:
                 "For counts out of a total, add --column trials=HEADER."
             )
         covariates = dict.fromkeys(name for factor in factors for name in _columns_in(factor))
-        return cls(text, response.expr, tuple(covariates), terms)
+        if "Intercept" in covariates:
+            raise InputError(
+                "The model uses the name Intercept for its constant term: rename that column."
+            )
+        alone = (re.match(r"C\(`?([^`,()]+)`?[,)]", factor.expr) for factor in factors)
+        return cls(
+            text=text,
+            response=response.expr,
+            covariates=tuple(covariates),
+            terms=terms,
+            categorical=frozenset(found[1] for found in alone if found),
+            references=references,
+            exposure=exposure,
+            non_events=non_events,
+            trials=trials,
+        )
 
 
 class Design:
@@ -67,9 +93,7 @@ class Design:
             {name: table[name] for name in formula.covariates}, index=range(len(table))
         )
         for name, column in self.frame.items():
-            as_levels = column.dtype != float or re.search(
-                rf"C\(\s*`?{re.escape(str(name))}\b", formula.text
-            )
+            as_levels = column.dtype != float or name in formula.categorical
             if as_levels and (levels := column.nunique()) > MOST_COLUMNS:
                 raise InputError(
                     f"{table.source}, column {name!r} has {levels:,} categories; the limit is "
@@ -81,17 +105,31 @@ class Design:
                 _refuse_spellings(table, str(name), column)
                 if order := table.levels.get(str(name)):
                     self.frame[name] = pd.Categorical(column, order).remove_unused_categories()
+        for name, level in formula.references.items():
+            self.frame[name] = _with_first(self.frame[name], level)
         self.formula, self.dated = formula, table.dated
+        columns = count_columns(formula.terms, self._widths(), MOST_COLUMNS)
+        if not 0 < columns <= MOST_COLUMNS:
+            amount = f"at least {columns:,}" if columns else "no"
+            raise InputError(f"The formula gives {amount} terms; use 1 to {MOST_COLUMNS}.")
         built = self._build(formula.terms, self.frame)
         self.spec, self.names = built.model_spec, tuple(built.columns)
         self.matrix = built.to_numpy(float)
-        if not 0 < len(self.names) <= MOST_COLUMNS:
-            raise InputError(f"The formula gives {len(self.names)} terms; use 1 to {MOST_COLUMNS}.")
         if (bad := np.argwhere(~np.isfinite(self.matrix))).size:
             raise InputError(
                 f"{table.source}, row {table.rows[bad[0, 0]]}: the term {self.names[bad[0, 1]]} "
                 "has no finite value there. Correct the row, or change the term."
             )
+
+    def _widths(self) -> dict[str, Width]:
+        """Each factor is built alone, sparsely, and on its distinct values only."""
+        widths = {}
+        for factor in {factor for term in self.formula.terms for factor in term.factors}:
+            if used := list(dict.fromkeys(_columns_in(factor))):
+                alone = formulaic.SimpleFormula([Term([factor])])
+                built = self._build(alone, self.frame[used].drop_duplicates(), output="sparse")
+                widths[factor.expr] = Width(built.shape[1], bool(built.model_spec.factor_contrasts))
+        return widths
 
     def factors(self) -> list[dict[str, set[str]]]:
         """For each column, the factors that it multiplies, with the covariates in each."""
@@ -140,13 +178,21 @@ class Design:
             raise InputError("A term has no finite value at the covariates given for prediction.")
         return matrix
 
-    def _build(self, terms: Any, frame: pd.DataFrame) -> Any:
+    def _build(self, terms: Any, frame: pd.DataFrame, **options: str) -> Any:
         try:
             with warnings.catch_warnings():
                 warnings.simplefilter("ignore")
-                return terms.get_model_matrix(frame, context={}, na_action="ignore")
+                return terms.get_model_matrix(frame, context={}, na_action="ignore", **options)
         except (FormulaicError, ValueError, TypeError) as error:
             raise InputError(f"Cannot use the formula {self.formula.text!r}: {error}") from None
+
+
+def _with_first(column: pd.Series, reference: str) -> pd.Categorical:
+    levels = pd.Categorical(column).categories
+    if reference not in map(str, levels):
+        known = listed(list(map(str, levels)))
+        raise InputError(f"{column.name} has no level {reference!r}. It has {known}.")
+    return pd.Categorical(column, sorted(levels, key=lambda level: str(level) != reference))
 
 
 def _refuse_spellings(table: Table, name: str, column: pd.Series) -> None:
@@ -174,7 +220,7 @@ def _columns_in(factor: Any) -> list[str]:
         raise InputError(
             f"The formula cannot use {factor.expr}. A term may hold columns, numbers, + - * / **, "
             f"comparisons and {', '.join(sorted(FUNCTIONS))}. "
-            "For an offset, use --column exposure=HEADER."
+            "For an offset, add offset(log(HEADER)) once, or use --column exposure=HEADER."
         ) from None
 
 

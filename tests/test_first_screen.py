@@ -97,7 +97,7 @@ def test_the_answer_leads_and_nothing_reads_as_approval(result):
     page = report_page(result).partition("</nav>")[2].partition("computed correctly")[0]
     notebook = notebook_view(result).partition("<details")[0]
     for text in (str(result), words(page), words(notebook)):
-        assert in_order(text, "is 23.4", "“ill” as outcome", "Computation", MISFIT, "not drive")
+        assert in_order(text, "is 23.4", "outcome = ill", "Computation", MISFIT, "not drive")
         assert not re.search(r"(?i)\bagree\b|R-hat", text)
     assert "R-hat" in result.details()
     assert "R-hat" in str(faulted())

@@ -15,6 +15,7 @@ from bayes_epi import Draws, InputError
 from bayes_epi.io import cache
 
 SAVED = Path(__file__).with_name("saved")
+OBSERVED = {"format-1": [3, 0, 4], "format-2": [0.25, 0.6]}
 
 
 @pytest.fixture
@@ -154,11 +155,19 @@ def test_results_of_every_format_version_open_whole(folder, tmp_path):
     record = json.loads((folder / "result.json").read_text())
     loaded = bayes_epi.load(folder)
     assert loaded.headline == record["headline"]
-    assert loaded.predictive.observed.tolist() == [3, 0, 4]
+    assert loaded.predictive.observed.tolist() == pytest.approx(OBSERVED[folder.name])
     for name, fit in record["fits"].items():
         assert loaded.fits[name].verdict == fit["verdict"]
         assert [c.id for c in loaded.fits[name].causes] == [c["id"] for c in fit["causes"]]
-        assert loaded.fits[name].draws["mu"].mean() == pytest.approx(
-            fit["parameters"]["mu"]["mean"]
-        )
+        for parameter, row in fit["parameters"].items():
+            assert loaded.fits[name].draws[parameter].mean() == pytest.approx(row["mean"])
     assert "duplicate-chains" in loaded.report(tmp_path / "report.html").read_text()
+
+
+def test_format_2_keeps_what_it_added():
+    loaded = bayes_epi.load(SAVED / "format-2")
+    assert loaded.description.own_data and not loaded.description.first_rows
+    assert loaded.predictive.groups and loaded.predictive.reading
+    assert loaded.prior_standing != "unchecked"
+    assert loaded.forest and loaded.leading and loaded.command.startswith("bayes-epi check")
+    assert "logistic regression" in loaded.methods()

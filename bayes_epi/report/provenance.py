@@ -11,9 +11,8 @@ RECORDS_INCLUDED = (
 
 def columns_used(result: Result) -> str:
     columns = result.description.columns
-    return ", ".join(
-        f"“{header}”" if header == role else f"“{header}” as {role}"
-        for role, header in columns.items()
+    return "; ".join(
+        header if header == role else f"{role} = {header}" for role, header in columns.items()
     )
 
 

@@ -43,7 +43,7 @@ def predictive_figure(result: Result) -> Figure:
     if check.position is None:
         return _distributions(check, unit(observed), unit(spaced(replicated.T, CURVES).T), unit)
     reading = (
-        f"{check.reading or 'The dots are the data.'} The bars hold the middle 50% and 95% of "
+        f"{check.reading} The dots are the data. The bars hold the middle 50% and 95% of "
         "what the fitted model predicts for each. About one dot in twenty should miss its bar; "
         "many more, or a pattern in the misses, means that the model does not fit."
     )

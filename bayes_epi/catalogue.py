@@ -21,6 +21,7 @@ class Example:
     presets: Mapping[str, Mapping[str, str]] = field(default_factory=dict)
     options: Mapping[str, str] = field(default_factory=dict)
     derive: Mapping[str, str] = field(default_factory=dict)
+    preset: str | None = None  # a named set of priors to start from
     rows: int | None = None  # use only the first so many
 
 
@@ -44,11 +45,11 @@ MODELS = {
     ),
     "gamma": ModelEntry("gamma_model:GammaModel", "shape and scale of positive y"),
     "regression": ModelEntry(
-        "regression_model:Regression", "--formula and --family: [exposure], [trials]"
+        "regression.model:Regression", "--formula and --family: [exposure], [trials]"
     ),
     "mixture": ModelEntry("mixture_model:Mixture", "two normal groups hidden in y"),
     "meta-analysis": ModelEntry(
-        "meta_analysis_model:MetaAnalysis",
+        "meta_analysis.model:MetaAnalysis",
         "pooled odds ratio: events_treated, n_treated, events_control, n_control, [study]",
     ),
     "prevalence": ModelEntry(
@@ -99,6 +100,7 @@ EXAMPLES = {
         "british_doctors.csv",
         columns={"exposure": "person_years"},
         options={"formula": "deaths ~ smoker + age", "family": "poisson"},
+        preset="wide",
     ),
     "beetles": Example(
         "regression",
@@ -106,6 +108,7 @@ EXAMPLES = {
         "beetles.csv",
         columns={"trials": "exposed"},
         options={"formula": "killed ~ log_dose", "family": "binomial"},
+        preset="wide",
         derive={"ED50": "-Intercept / log_dose", "ED95": "(logit(0.95) - Intercept) / log_dose"},
     ),
     "bcg-trials": Example(
@@ -113,11 +116,13 @@ EXAMPLES = {
         "Thirteen trials of BCG vaccine against tuberculosis",
         "bcg_trials.csv",
         prior={"d": "normal(0, sd=100)", "mu": "normal(0, sd=100)", "tau": "half_normal(sd=5)"},
+        options={"likelihood": "control-baseline"},
     ),
     "strongyloides": Example(
         "prevalence",
         "Strongyloides infection among refugees, by two imperfect tests",
         "strongyloides.csv",
+        columns={"test1": "stool", "test2": "serology"},
         prior={
             "sensitivity[0]": "beta(4.44, 13.31)",
             "specificity[0]": "beta(71.25, 3.75)",

@@ -7,58 +7,185 @@ import ast
 import inspect
 import math
 import re
+from abc import ABC, abstractmethod
 from collections.abc import Callable, Mapping, Sequence
 from dataclasses import dataclass
+from typing import Any
 
 import numpy as np
+from scipy import optimize, special, stats
 
 from bayes_epi.errors import InputError
+from bayes_epi.target import helper
+
+FLAT, NORMAL, STUDENT_T, LOG_F, GAMMA, INVERSE_GAMMA, BETA = range(7)
+NUMBERS = 4  # a prior, for compiled code: its family above, and three numbers
+
+
+@helper
+def log_prior(x: Any, numbers: Any) -> Any:
+    """At one value or, outside compiled code, at an array of them."""
+    family, a, b, c = numbers[0], numbers[1], numbers[2], numbers[3]
+    if family == NORMAL:
+        return -(((x - a) / b) ** 2) / 2
+    if family == STUDENT_T:
+        return -(c + 1) / 2 * np.log1p(((x - a) / b) ** 2 / c)
+    if family == LOG_F:
+        distance = np.abs(x - a) / b
+        return -c * (distance / 2 + np.log1p(np.exp(-distance)))
+    if family == GAMMA:
+        return (a - 1) * np.log(x) - b * x
+    if family == INVERSE_GAMMA:
+        return -(a + 1) * np.log(x) - b / x
+    if family == BETA:
+        return (a - 1) * np.log(x) + (b - 1) * np.log1p(-x)
+    return 0.0 * x
+
+
+class Prior(ABC):
+    @property
+    @abstractmethod
+    def numbers(self) -> tuple[float, float, float, float]:
+        """As `log_prior` takes them. On the whole line they are a centre, a scale and a shape."""
+
+    @abstractmethod
+    def distribution(self) -> Any:
+        """SciPy's, or None if the prior is improper."""
+
+    @property
+    def is_proper(self) -> bool:
+        return self.distribution() is not None
+
+    def log_density(self, x: np.ndarray) -> np.ndarray:
+        return log_prior(x, self.numbers)
+
+    def draw(self, rng: np.random.Generator, size: int) -> np.ndarray | None:
+        if not self.is_proper:
+            return None
+        with np.errstate(divide="ignore", over="ignore"):  # a vague prior's draws can overflow
+            return self.distribution().rvs(size, random_state=rng).clip(-1e300, 1e300)
 
 
 @dataclass(frozen=True)
-class Flat:
+class Flat(Prior):
     def __str__(self) -> str:
         return "flat"
 
-    def log_density(self, x: np.ndarray) -> np.ndarray:
-        return np.zeros_like(x)
+    @property
+    def numbers(self) -> tuple[float, float, float, float]:
+        return FLAT, 0, 1, 0
 
-    def draw(self, rng: np.random.Generator, size: int) -> None:
+    def distribution(self) -> None:
         return None
+
+    def times(self, factor: float) -> "Flat":
+        return self
 
 
 @dataclass(frozen=True)
-class Normal:
+class Normal(Prior):
     mean: float
     sd: float
 
     def __str__(self) -> str:
         return f"Normal(mean={self.mean:.6g}, sd={self.sd:.6g})"
 
-    def log_density(self, x: np.ndarray) -> np.ndarray:
-        return -(((x - self.mean) / self.sd) ** 2) / 2
+    @property
+    def numbers(self) -> tuple[float, float, float, float]:
+        return NORMAL, self.mean, self.sd, 0
 
-    def draw(self, rng: np.random.Generator, size: int) -> np.ndarray:
-        return rng.normal(self.mean, self.sd, size)
+    def distribution(self) -> Any:
+        return stats.norm(self.mean, self.sd)
+
+    def times(self, factor: float) -> "Normal":
+        """The prior on a multiple of the parameter."""
+        return Normal(self.mean * factor, self.sd * factor)
 
 
 @dataclass(frozen=True)
-class HalfNormal:
+class StudentT(Prior):
+    df: float
+    centre: float
+    scale: float
+
+    def __str__(self) -> str:
+        return f"StudentT(df={self.df:.6g}, centre={self.centre:.6g}, scale={self.scale:.6g})"
+
+    @property
+    def numbers(self) -> tuple[float, float, float, float]:
+        return STUDENT_T, self.centre, self.scale, self.df
+
+    def distribution(self) -> Any:
+        return stats.t(self.df, self.centre, self.scale)
+
+    def times(self, factor: float) -> "StudentT":
+        return StudentT(self.df, self.centre * factor, self.scale * factor)
+
+
+@dataclass(frozen=True)
+class LogF(Prior):
+    """The logarithm of F(df, df), times `scale` (Greenland and Mansournia 2015).
+
+    As a prior on a log ratio, it is worth df / 2 events and as many non-events.
+    """
+
+    df: float
+    scale: float
+
+    def __str__(self) -> str:
+        return f"LogF(df={self.df:.6g}, scale={self.scale:.6g})"
+
+    @property
+    def numbers(self) -> tuple[float, float, float, float]:
+        return LOG_F, 0, self.scale, self.df
+
+    def distribution(self) -> Any:
+        return stats.f(self.df, self.df)
+
+    def draw(self, rng: np.random.Generator, size: int) -> np.ndarray:
+        return self.scale * np.log(self.distribution().rvs(size, random_state=rng))
+
+    def times(self, factor: float) -> "LogF":
+        return LogF(self.df, self.scale * factor)
+
+
+@dataclass(frozen=True)
+class HalfNormal(Prior):
     sd: float
 
     def __str__(self) -> str:
         return f"HalfNormal(sd={self.sd:.6g})"
 
-    def log_density(self, x: np.ndarray) -> np.ndarray:
-        return -((x / self.sd) ** 2) / 2
+    @property
+    def numbers(self) -> tuple[float, float, float, float]:
+        return NORMAL, 0, self.sd, 0
 
-    def draw(self, rng: np.random.Generator, size: int) -> np.ndarray:
-        return abs(rng.normal(0, self.sd, size))
+    def distribution(self) -> Any:
+        return stats.halfnorm(scale=self.sd)
 
 
 @dataclass(frozen=True)
-class ConjugateNormal:
-    """Normal with variance sigma2 / observations."""
+class HalfStudentT(Prior):
+    df: float
+    scale: float
+
+    def __str__(self) -> str:
+        return f"HalfStudentT(df={self.df:.6g}, scale={self.scale:.6g})"
+
+    @property
+    def numbers(self) -> tuple[float, float, float, float]:
+        return STUDENT_T, 0, self.scale, self.df
+
+    def distribution(self) -> Any:
+        return stats.t(self.df, scale=self.scale)
+
+    def draw(self, rng: np.random.Generator, size: int) -> np.ndarray:
+        return np.abs(self.distribution().rvs(size, random_state=rng))
+
+
+@dataclass(frozen=True)
+class ConjugateNormal(Prior):
+    """Normal with variance sigma2 / observations. Alone, it is that for a sigma2 of 1."""
 
     mean: float
     observations: float
@@ -66,9 +193,16 @@ class ConjugateNormal:
     def __str__(self) -> str:
         return f"Normal(mean={self.mean:.6g}, variance=sigma2 / {self.observations:.6g})"
 
+    @property
+    def numbers(self) -> tuple[float, float, float, float]:
+        return NORMAL, self.mean, self.observations**-0.5, 0
+
+    def distribution(self) -> None:
+        return None
+
 
 @dataclass(frozen=True)
-class Gamma:
+class Gamma(Prior):
     """A shape or rate of 0 gives the improper limit."""
 
     shape: float
@@ -77,15 +211,16 @@ class Gamma:
     def __str__(self) -> str:
         return f"Gamma(shape={self.shape:.6g}, rate={self.rate:.6g})"
 
-    def log_density(self, x: np.ndarray) -> np.ndarray:
-        return (self.shape - 1) * np.log(x) - self.rate * x
+    @property
+    def numbers(self) -> tuple[float, float, float, float]:
+        return GAMMA, self.shape, self.rate, 0
 
-    def draw(self, rng: np.random.Generator, size: int) -> np.ndarray | None:
-        return rng.gamma(self.shape, 1 / self.rate, size) if self.shape and self.rate else None
+    def distribution(self) -> Any:
+        return stats.gamma(self.shape, scale=1 / self.rate) if self.shape and self.rate else None
 
 
 @dataclass(frozen=True)
-class InverseGamma:
+class InverseGamma(Prior):
     """The reciprocal is Gamma(shape, rate=scale). Zeros give the improper prior 1 / x."""
 
     shape: float
@@ -94,30 +229,33 @@ class InverseGamma:
     def __str__(self) -> str:
         return f"InverseGamma(shape={self.shape:.6g}, scale={self.scale:.6g})"
 
-    def log_density(self, x: np.ndarray) -> np.ndarray:
-        return -(self.shape + 1) * np.log(x) - self.scale / x
+    @property
+    def numbers(self) -> tuple[float, float, float, float]:
+        return INVERSE_GAMMA, self.shape, self.scale, 0
 
-    def draw(self, rng: np.random.Generator, size: int) -> np.ndarray | None:
-        reciprocals = Gamma(self.shape, self.scale).draw(rng, size)
-        return None if reciprocals is None else 1 / reciprocals.clip(1e-300)
+    def distribution(self) -> Any:
+        return stats.invgamma(self.shape, scale=self.scale) if self.shape and self.scale else None
 
 
 @dataclass(frozen=True)
-class Beta:
+class Beta(Prior):
     a: float
     b: float
 
     def __str__(self) -> str:
         return f"Beta(a={self.a:.6g}, b={self.b:.6g})"
 
-    def log_density(self, x: np.ndarray) -> np.ndarray:
-        return (self.a - 1) * np.log(x) + (self.b - 1) * np.log1p(-x)
+    @property
+    def numbers(self) -> tuple[float, float, float, float]:
+        return BETA, self.a, self.b, 0
 
-    def draw(self, rng: np.random.Generator, size: int) -> np.ndarray:
-        return rng.beta(self.a, self.b, size)
+    def distribution(self) -> Any:
+        return stats.beta(self.a, self.b)
 
 
-type Prior = Flat | Normal | HalfNormal | ConjugateNormal | Gamma | InverseGamma | Beta
+ON_ANY_NUMBER = (Flat, Normal, StudentT, LogF)
+ON_POSITIVE_NUMBERS = (Flat, HalfNormal, HalfStudentT, Gamma, InverseGamma)
+
 type PriorChoice = str | Sequence[str] | Mapping[str, Prior | str] | None
 
 
@@ -135,6 +273,18 @@ def normal(
     convention, value = _one_of("normal", sd=sd, precision=precision, variance=variance)
     power = {"sd": 1.0, "precision": -0.5, "variance": 0.5}[convention]
     return Normal(_finite("mean", mean), _positive(convention, value) ** power)
+
+
+def student_t(df: float, centre: float = 0.0, *, scale: float) -> StudentT:
+    return StudentT(_positive("df", df), _finite("centre", centre), _positive("scale", scale))
+
+
+def log_f(df: float, *, scale: float = 1.0) -> LogF:
+    return LogF(_positive("df", df), _positive("scale", scale))
+
+
+def half_student_t(df: float, *, scale: float) -> HalfStudentT:
+    return HalfStudentT(_positive("df", df), _positive("scale", scale))
 
 
 def half_normal(*, sd: float) -> HalfNormal:
@@ -164,8 +314,6 @@ def between(low: float, high: float) -> Beta:
 
     A range that reaches 0 or 1 puts all 5% beyond its other end.
     """
-    from scipy import optimize, special
-
     if not 0 <= low < high <= 1:
         raise InputError(
             f"A plausible range is two proportions, the lower first, as in between(0.7, 0.9); "
@@ -189,7 +337,10 @@ def between(low: float, high: float) -> Beta:
 FAMILIES: dict[type, tuple[Callable[..., Prior], ...]] = {
     Flat: (flat,),
     Normal: (normal,),
+    StudentT: (student_t,),
+    LogF: (log_f,),
     HalfNormal: (half_normal,),
+    HalfStudentT: (half_student_t,),
     ConjugateNormal: (conjugate_normal,),
     Gamma: (gamma,),
     InverseGamma: (inverse_gamma,),
@@ -223,6 +374,7 @@ def choose(
     allowed: Mapping[str, tuple[type, ...]],
     presets: Mapping[str, Mapping[str, Prior]],
     aliases: Mapping[str, Sequence[str]],
+    advice: str = "",
 ) -> dict[str, Prior]:
     """The defaults, overridden in order by named sets and by "parameter=prior" entries.
 
@@ -245,7 +397,7 @@ def choose(
         for name in aliases.get(given, [given]):
             if name not in allowed:
                 known = ", ".join(dict.fromkeys([*allowed, *aliases]))
-                raise InputError(f"No prior can be set on {name!r}. Choose from {known}.")
+                raise InputError(f"No prior can be set on {name!r}. Choose from {known}.{advice}")
             chosen[name] = parse(prior) if isinstance(prior, str) else prior
             if not isinstance(chosen[name], allowed[name]):
                 usages = [_usage(make) for family in allowed[name] for make in FAMILIES[family]]

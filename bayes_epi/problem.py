@@ -39,8 +39,27 @@ class Quantity:
     per: int = 1  # it reads best per so many: 100 for a percentage, or 1,000 or 100,000
 
 
+@dataclass(frozen=True, eq=False)
+class Measure:
+    """One way in which data can fail to fit."""
+
+    subject: str  # completes "No misfit shows in ..."
+    values: np.ndarray  # for the data, and then for each simulated data set
+    too_high: str  # what it means if the data's value is
+    too_low: str = ""  # empty if that is no misfit
+
+
+@dataclass(frozen=True)
+class FitEvidence:
+    measures: Sequence[Measure]
+    why_not: str = "the data are too few for any misfit to show"  # if no measure can vary
+    cannot_pass: bool = False  # the measures can show a misfit, but their silence shows nothing
+    scope: str = ""  # which part of the data was used, if not all
+
+
 class Problem(ABC):
     name: str
+    own_data = True  # and so perhaps records of people
     engine = REFERENCE  # what samples the reference
     # The PyMC variables to report. None means all of them.
     variables: tuple[str, ...] | None = None
@@ -51,7 +70,7 @@ class Problem(ABC):
     unsuitable: Mapping[str, str] = {}  # samplers that run only when asked for, with the reason
 
     @abstractmethod
-    def describe(self) -> Description: ...
+    def describe(self, include_data: bool) -> Description: ...
 
     def pymc_model(self) -> "pm.Model":
         raise InputError(f"{self.name} has no PyMC model.")
@@ -149,15 +168,28 @@ class Problem(ABC):
         raise InputError("This model has no covariates to predict at. Try --derive.")
 
     def forest(self, draws: Draws) -> list[Quantity]:
-        """Each study's own ratio."""
+        """The rows of a forest plot: each study's own ratio, or a regression's effects."""
         return []
 
     def headline(self, answers: Mapping[str, Answer]) -> str:
+        return ""
+
+    def completeness(self) -> str:
+        """A sentence, if part of the data was left out."""
         return ""
 
     def caveats(self, draws: Draws) -> list[str]:
         """What must be said next to the estimate."""
         return []
 
-    def predictive(self, draws: Draws, rng: np.random.Generator) -> Predictive | None:
+    def key_names(self) -> tuple[list[str], list[str]]:
+        """The parameters behind the headline, and the others whose priors matter to a reader."""
+        return list(self.free_names), []
+
+    def fit_evidence(self, draws: Draws, rng: np.random.Generator) -> FitEvidence | None:
+        return None
+
+    def predictive(
+        self, draws: Draws, rng: np.random.Generator, private: bool
+    ) -> Predictive | None:
         return None

@@ -1,5 +1,7 @@
 """Meta-analysis, prevalence and the mixture, against published figures, SciPy and JAGS."""
 
+from dataclasses import replace
+
 import numpy as np
 import pandas as pd
 import pytest
@@ -58,7 +60,49 @@ def test_meta_analysis_density(seed):
         ).sum() + (stats.norm.logpdf(d, 0, 10) + stats.halfnorm.logpdf(tau))
 
     points = np.random.default_rng(seed).uniform(0.1, 2, (2, 12))
-    assert_density(define("meta-analysis", ZERO_CELLS), points, scipys)
+    assert_density(
+        define("meta-analysis", ZERO_CELLS, likelihood="control-baseline"), points, scipys
+    )
+
+
+@given(seeds)
+def test_the_conditional_likelihood_is_scipys_noncentral_hypergeometric(seed):
+    treated, n_treated, control, n_control = ZERO_CELLS.to_numpy().T
+
+    def scipys(point):
+        (d, tau), delta = point[:2], point[2:]
+        table = stats.nchypergeom_fisher(
+            n_treated + n_control, n_treated, treated + control, np.exp(delta)
+        )
+        priors = stats.norm.logpdf(d, 0, 10) + stats.halfnorm.logpdf(tau)
+        return priors + np.sum(table.logpmf(treated) + stats.norm.logpdf(delta, d, tau))
+
+    assert_density(
+        define("meta-analysis", ZERO_CELLS),
+        np.random.default_rng(seed).uniform(0.1, 2, (2, 7)),
+        scipys,
+    )
+
+
+def test_exchanging_the_arms_inverts_the_ratio():
+    huge = {
+        "events_treated": [4_000],
+        "n_treated": [90_000],
+        "events_control": [5_200],
+        "n_control": [80_000],
+    }
+    studies = pd.concat([ZERO_CELLS, pd.DataFrame(huge)], ignore_index=True)
+    result = bayes_epi.run("meta-analysis", studies)
+    assert result.verdict == "agree"
+    exchanged = define("meta-analysis", studies.set_axis(studies.columns[[2, 3, 0, 1]], axis=1))
+    draws = result.fits["nuts"].draws.thinned(200)
+    mirrored = replace(draws, values=draws.values * np.r_[-1, 1, -np.ones(6)][:, None])
+    np.testing.assert_allclose(
+        exchanged.log_density(mirrored), define("meta-analysis", studies).log_density(draws)
+    )
+    assert result.answer("heterogeneity, I²").per == 100
+    with pytest.raises(InputError, match="control-baseline"):
+        define("meta-analysis", studies, prior="mu=normal(0, sd=5)")
 
 
 @needs_jags
@@ -74,7 +118,8 @@ def test_zero_cells_give_what_jags_gives():
       tau ~ dnorm(0, 1) T(0,)
     }"""
     theirs = jags.sample(bugs.Program(text, dict(ZERO_CELLS), ("d", "tau")), draws=20_000)
-    ours = gibbs.sample(define("meta-analysis", ZERO_CELLS).target(), draws=20_000)
+    problem = define("meta-analysis", ZERO_CELLS, likelihood="control-baseline")
+    ours = gibbs.sample(problem.target(), draws=20_000)
     for name in theirs.names:
         assert_mean(ours[name] - theirs[name], 0)
         assert_mean(ours[name] ** 2 - theirs[name] ** 2, 0)

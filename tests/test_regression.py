@@ -6,14 +6,14 @@ import pytest
 from hypothesis import given
 from hypothesis import strategies as st
 from scipy import stats
-from scipy.special import expit, logit
+from scipy.special import digamma, expit, logit
 from support import MCSES, assert_mean, assert_moments, example
 
 import bayes_epi
 from bayes_epi import InputError, define
 from bayes_epi.compiled import CompiledModel
-from bayes_epi.models.glm import FAMILIES
-from bayes_epi.samplers import independence
+from bayes_epi.models.regression.families import FAMILIES
+from bayes_epi.samplers import gibbs, independence
 
 
 def simulated(family, rows=60, seed=0):
@@ -69,7 +69,10 @@ def test_the_likelihood_matches_scipy(family, seed):
 
 @pytest.mark.parametrize("family", FAMILIES)
 def test_both_pymc_models_and_the_hand_written_density_differ_by_a_constant(family):
-    problem = regression(simulated(family), family=family)
+    assert_graphs_match_the_density(regression(simulated(family), family=family))
+
+
+def assert_graphs_match_the_density(problem):
     for model in (problem.pymc_model(), problem.reference_model()):
         compiled = CompiledModel(model, problem.variables)
         height, heights, points = model.compile_logp(mode="FAST_COMPILE", jacobian=False), [], []
@@ -158,7 +161,7 @@ def test_units_change_the_answer_only_by_the_change_of_units():
         ),
         ("y ~ g - 1", ["rate for g a", "rate for g b", "rate for g c"]),
         ("y ~ I(x * 100)", ["rate ratio for a rise of 100 in I(x * 100)"]),
-        ("y ~ bs(x, df=4)", []),
+        ("y ~ 1", ["overall rate"]),
     ],
 )
 def test_effects_say_what_they_compare(formula, labels):
@@ -239,3 +242,96 @@ def test_a_formula_runs_no_code(term, tmp_path):
 def test_a_bad_prediction_is_refused(at, complaint):
     with pytest.raises(InputError, match=complaint):
         bayes_epi.run("british-doctors", predict=at)
+
+
+def two_by_two(exposed, unexposed, levels=("yes", "no"), **options):
+    """Each group is (events, people)."""
+    events, people = zip(exposed, unexposed, strict=True)
+    data = {"g": levels, "y": events, "trials": people}
+    return regression(data, "y ~ g", "binomial", **options)
+
+
+def log_odds_ratio_by_quadrature(exposed, unexposed, log_prior):
+    """Its distribution function, with a flat prior on the level."""
+    level, effect = np.linspace(-30, 8, 1_200)[:, None], np.linspace(-10, 50, 3_001)
+    height = stats.binom.logpmf(*exposed, expit(level + effect))
+    height = height + stats.binom.logpmf(*unexposed, expit(level)) + log_prior(effect)
+    mass = np.exp(height - height.max()).sum(axis=0)
+    return effect, mass / mass.sum()
+
+
+def log_f(effect):
+    return stats.f.logpdf(np.exp(effect), 1, 1) + effect
+
+
+@pytest.mark.parametrize(
+    ("prior", "log_prior"),
+    [
+        ("log_f(1)", log_f),
+        ("student_t(7, scale=2.5)", stats.t(7, scale=2.5).logpdf),
+        ("normal(1, sd=2)", stats.norm(1, 2).logpdf),
+    ],
+)
+def test_a_zero_cell_matches_quadrature_under_each_prior(prior, log_prior):
+    data = {"g": ["yes", "no"], "y": [4, 0], "trials": [40, 15]}
+    priors = {"centre": "flat", "g[T.yes]": prior}
+    result = bayes_epi.run("regression", data, formula="y ~ g", family="binomial", prior=priors)
+    effect, mass = log_odds_ratio_by_quadrature((4, 40), (0, 15), log_prior)
+    assert result.verdict == "agree"
+    for fit in result.fits.values():
+        assert_mean(fit.draws["g[T.yes]"], effect @ mass)
+
+
+@pytest.mark.parametrize(("exposed", "unexposed"), [((4, 40), (0, 15)), ((2, 100), (0, 100))])
+def test_the_default_prior_makes_no_significance_of_a_zero_cell(exposed, unexposed):
+    problem = two_by_two(exposed, unexposed)
+    assert np.quantile(gibbs.sample(problem.target()).flat("g[T.yes]"), 0.025) < 0
+    with pytest.raises(InputError, match="improper"):
+        two_by_two(exposed, unexposed, prior={"centre": "flat", "g[T.yes]": "flat"})
+
+
+@pytest.mark.parametrize(
+    ("exposed", "unexposed"),
+    [((40, 100), (20, 100)), ((150, 200), (50, 200)), ((90, 5_000), (30, 5_000))],
+)
+def test_the_default_prior_hardly_moves_a_full_table(exposed, unexposed):
+    assert str(two_by_two(exposed, unexposed).priors["g[T.yes]"]) == "LogF(df=1, scale=1)"
+    effect, flat = log_odds_ratio_by_quadrature(exposed, unexposed, lambda effect: 0)
+    default = log_odds_ratio_by_quadrature(exposed, unexposed, log_f)[1]
+    assert abs(effect @ (flat - default)) < 0.15 * np.sqrt(flat @ (effect - effect @ flat) ** 2)
+
+
+@pytest.mark.parametrize(
+    "levels", [("exposed", "unexposed"), ("drug", "placebo"), ("current", "never"), ("Yes", "No")]
+)
+def test_the_exposed_are_compared_with_the_unexposed(levels):
+    ((label, ratios),) = answers(two_by_two((40, 100), (10, 100), levels)).items()
+    assert label == f"odds ratio for g {levels[0]} against {levels[1]}"
+    assert np.median(ratios) > 4
+
+
+@pytest.mark.parametrize("formula", ["y ~ drug * sex", "y ~ drug:sex", "y ~ drug:sex + sex - 1"])
+def test_an_interaction_gives_the_effect_in_each_stratum(formula):
+    cells = {
+        "drug": ["no", "yes"] * 2,
+        "sex": list("ffmm"),
+        "y": [20, 20, 40, 15],
+        "exposure": [100] * 4,
+    }
+    found = answers(regression(cells, formula, prior="wide"))
+    for sex, (without, with_drug) in {"f": (20, 20), "m": (40, 15)}.items():
+        ratios = found[f"rate ratio for drug yes against no where sex is {sex}"]
+        assert_mean(np.log(ratios), digamma(with_drug) - digamma(without), truth_error=1e-3)
+
+
+@pytest.mark.parametrize("family", ["normal", "negative-binomial"])
+@pytest.mark.parametrize(
+    "prior", ["half_normal(sd=2)", "half_student_t(3, scale=2)", "inverse_gamma(2, scale=1)"]
+)
+def test_any_positive_prior_goes_on_the_extra_parameter(family, prior):
+    problem = regression(
+        simulated(family),
+        family=family,
+        prior={FAMILIES[family].extra: prior, "x": "student_t(3, scale=1)"},
+    )
+    assert_graphs_match_the_density(problem)

@@ -8,9 +8,7 @@ from support import assert_mean
 
 import bayes_epi
 from bayes_epi import InputError, define
-from bayes_epi.comparison.criticism import fit_check
 from bayes_epi.models.regression.effects import effects
-from bayes_epi.result import Predictive
 from bayes_epi.samplers import independence
 
 RNG = np.random.default_rng(0)
@@ -126,11 +124,14 @@ def test_a_categorical_keeps_its_order():
 
 
 def test_a_coefficient_is_described_only_as_what_it_is():
-    assert words("died ~ age + I(age**2) + sex") == ["sex M against F"]
-    assert words("died ~ sex * age")[:2] == [
-        "sex M against F where age is 0",
-        "a rise of 1 in age where sex is F",
-    ]
+    low, high = np.quantile(PEOPLE.age, [0.25, 0.75])
+    curve, other = words("died ~ age + I(age**2) + sex")
+    assert np.allclose([float(word) for word in curve.split()[1::2]], [high, low], atol=1)
+    assert other == "sex M against F"
+    first, second = words("died ~ sex * age")[:2]
+    assert first.startswith("sex M against F where age is ")
+    assert float(first.split()[-1]) == pytest.approx(PEOPLE.age.mean(), abs=0.5)
+    assert second == "a rise of 1 in age where sex is F"
     result = bayes_epi.run(
         "regression", PEOPLE, formula="died ~ stage * sex + age", family="binomial", draws=500
     )
@@ -141,10 +142,3 @@ def test_survival_times_are_not_called_overdispersed():
     data = {"died": np.ones(200), "person_years": np.random.default_rng(1).exponential(size=200)}
     problem = define("regression", data, formula="died ~ 1", family="poisson")
     assert problem.caveats(independence.sample(problem.target(), draws=500)) == []
-
-
-def test_values_outside_their_intervals_cast_doubt_on_the_fit():
-    positives = np.random.default_rng(0).poisson(4.2, 1_000)
-    replicated = np.c_[positives, 400 - positives]
-    predictive = Predictive("people", np.array([0.0, 400]), replicated, np.array([1.0, 2]))
-    assert fit_check(predictive).startswith("The fit is doubtful")

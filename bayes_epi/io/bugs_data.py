@@ -12,14 +12,15 @@ import pandas as pd
 
 from bayes_epi import bugs
 from bayes_epi.errors import InputError
+from bayes_epi.io import datasets
 from bayes_epi.io.bugs_rectangles import take_rectangles
 from bayes_epi.io.r_data import Data, is_r, parse_r
 from bayes_epi.io.tables import read_headers, read_table
-from bayes_epi.table import Role
+from bayes_epi.table import Reading, Role
 from bayes_epi.wording import listed
 
 MOST_BYTES = 100_000_000
-TABLES = (".csv", ".tsv", ".xlsx", ".xls", ".ods")
+TABLES = (".csv", ".tsv", ".xlsx", ".xls", ".ods", *datasets.SUFFIXES)
 
 
 def read_text(path: Path) -> str:
@@ -32,7 +33,10 @@ def read_text(path: Path) -> str:
 
 
 def read_data(
-    source: Any, model_text: str, columns: Mapping[str, str] | None = None
+    source: Any,
+    model_text: str,
+    columns: Mapping[str, str] | None = None,
+    reading: Reading | None = None,
 ) -> tuple[Data, list[str]]:
     """The values that the model mentions, and notes on how they were read."""
     if source is None:
@@ -40,7 +44,7 @@ def read_data(
     place, used = _place(source, "the data"), _variables(model_text)
     values, columnar, notes = _named_values(source, place)
     if values is None:
-        return _from_table(source, place, model_text, columns or {})
+        return _from_table(source, place, model_text, columns or {}, reading)
     if columns and not columnar:
         raise InputError(f"{place} is not a table, so it has no columns to name.")
     others = [name for name in values if name not in columnar]
@@ -114,11 +118,13 @@ def _sizes(model_text: str) -> set[str]:
 
 
 def _from_table(
-    source: Any, place: str, model_text: str, columns: Mapping[str, str]
+    source: Any, place: str, model_text: str, columns: Mapping[str, str], reading: Reading | None
 ) -> tuple[Data, list[str]]:
     headers = read_headers(source)
     chosen = _choose(headers, place, model_text, columns, supplied=set())
-    table = read_table(source, [Role(name, may_be_missing=True) for name in chosen], chosen)
+    table = read_table(
+        source, [Role(name, may_be_missing=True) for name in chosen], chosen, reading
+    )
     data = dict(table.columns)
     return data, [*table.notes, *_finish(data, table.headers, headers, model_text)]
 

@@ -15,6 +15,7 @@ from bayes_epi.io.bugs_data import read_data, read_inits, read_text
 from bayes_epi.problem import MOST_DERIVED, MOST_PARAMETERS, Problem, Quantity
 from bayes_epi.result import Description
 from bayes_epi.samplers import jags
+from bayes_epi.table import Reading
 
 SUFFIXES = (".bug", ".bugs", ".jags", ".jag")
 
@@ -33,11 +34,12 @@ class BugsModel(Problem):
         columns: Mapping[str, str] | None = None,
         monitor: str | Sequence[str] | None = None,
         inits: Any = None,
+        reading: Reading | None = None,
     ) -> None:
         self.name, self.path = path.stem, path
         self.data_source = str(data) if isinstance(data, str | Path) else ""
         text = read_text(path)
-        values, self.notes = read_data(data, text, columns)
+        values, self.notes = read_data(data, text, columns, reading)
         self.nodes = bugs.defined(text)
         asked = monitor.split(",") if isinstance(monitor, str) else monitor or ()
         chosen = tuple(dict.fromkeys(name.strip() for name in asked))
@@ -82,7 +84,7 @@ class BugsModel(Problem):
     def bugs(self) -> bugs.Program:
         return self.program
 
-    def describe(self) -> Description:
+    def describe(self, include_data: bool) -> Description:
         notes = list(self.notes)
         if any(split_name(name)[1] for name in self.names):
             notes.append("Elements are numbered from 0 here: x[0] is the model's x[1].")

@@ -12,17 +12,28 @@ def softplus(x: float) -> float:
     return max(x, 0.0) + np.log1p(np.exp(-abs(x)))
 
 
+def readable_per(rate: float) -> int:
+    """So many units of exposure hold a number of events that is easy to read."""
+    if rate >= 0.1:
+        return 1
+    return 1_000 if rate >= 1e-3 else 100_000
+
+
 def overdispersion(
-    counts: np.ndarray, means: np.ndarray, variances: np.ndarray, parameters: int
+    counts: np.ndarray,
+    means: np.ndarray,
+    variances: np.ndarray,
+    weights: np.ndarray,
+    parameters: int,
 ) -> list[str]:
     """A caveat if Pearson's statistic is plainly too large for the model's own variances."""
-    freedom = len(counts) - parameters
+    freedom = weights.sum() - parameters
     if freedom < 1 or counts.max() <= 1:  # events that happen at most once cannot cluster
         return []
-    pearson = float(np.sum((counts - means) ** 2 / variances))
+    pearson = float(weights @ ((counts - means) ** 2 / variances))
     ratio = pearson / freedom
     # Small expected counts make the statistic noisier than chi-squared, by this factor.
-    noise = 1 + np.mean(1 / variances) / 2
+    noise = 1 + np.average(1 / variances, weights=weights) / 2
     if ratio < 1.2 or chdtrc(freedom / noise, pearson / noise) > 0.01:
         return []
     return [

@@ -3,19 +3,25 @@
 import hashlib
 from abc import abstractmethod
 from collections.abc import Mapping, Sequence
+from dataclasses import replace
 from functools import cached_property
 from typing import TYPE_CHECKING, Any, ClassVar
 
 import numpy as np
+import pandas as pd
 
 from bayes_epi import bugs, cores, priors
 from bayes_epi.draws import Draws, split_name
 from bayes_epi.errors import InputError, NotApplicable
 from bayes_epi.io.values import numbers_or_years
+from bayes_epi.models import roles
+from bayes_epi.models.counts import FREQUENCY
+from bayes_epi.models.predictive import FEWEST_PEOPLE, of_sample
+from bayes_epi.models.residuals import data_sets, sample_measures
 from bayes_epi.models.roles import read_roles
 from bayes_epi.priors import Prior, PriorChoice
-from bayes_epi.problem import MOST_ROWS_TOLD_APART, At, Problem
-from bayes_epi.result import Answer, Description
+from bayes_epi.problem import MOST_ROWS_TOLD_APART, At, FitEvidence, Problem
+from bayes_epi.result import Answer, Description, Predictive
 from bayes_epi.table import Reading, Role, Table
 from bayes_epi.target import Target
 from bayes_epi.wording import count, listed, number, ratio
@@ -25,6 +31,8 @@ if TYPE_CHECKING:
 
 ROWS_SHOWN = 100
 ROWS_SIMULATED = 500
+ROWS_SHAPED = 2_000
+MOST_LEVELS_SHOWN = 8
 REPLICATES = 1_000
 ROWS_BEFORE_SUMMARISING = 200
 MOST_ROWS_FOR_JAGS = 20_000
@@ -41,6 +49,8 @@ class DataModel(Problem):
     option_names: ClassVar[tuple[str, ...]] = ()
     fewest_rows: ClassVar[int] = 1
     prior_families: Mapping[str, tuple[type, ...]]
+    default_scaling: ClassVar[Mapping[str, str]] = {}  # how a default prior follows the data
+    prior_advice = ""  # for someone who sets a prior on a parameter that is not there
     prior_aliases: dict[str, Sequence[str]] = {}
 
     def __init__(
@@ -52,18 +62,23 @@ class DataModel(Problem):
         prior: PriorChoice = None,
         defaults: Mapping[str, Prior] | None = None,
         presets: Mapping[str, Mapping[str, Prior]] | None = None,
+        preset: str | None = None,
     ) -> None:
+        """An example brings `defaults` of its own, further `presets`, or one `preset` to use."""
         self.name, self.title, self.table, self.options = name, title, table, dict(options)
-        if len(table) < self.fewest_rows:
+        if table.records < self.fewest_rows:
             raise InputError(
                 f"{table.source}: this model needs at least {self.fewest_rows} rows of data, "
-                f"and there {'is' if len(table) == 1 else 'are'} {len(table)}. Add more."
+                f"and there {'is' if table.records == 1 else 'are'} {table.records}. Add more."
             )
         self.take_data()
-        chosen = {**self.default_priors(), **(defaults or {})}
+        chosen = self.default_priors()
+        chosen |= {name: prior for name, prior in (defaults or {}).items() if name in chosen}
         sets = {**self.presets(chosen), **(presets or {})}
+        if preset:
+            chosen |= sets[preset]
         self.priors: dict[str, Any] = priors.choose(
-            prior, chosen, self.prior_families, sets, self.prior_aliases
+            prior, chosen, self.prior_families, sets, self.prior_aliases, self.prior_advice
         )
         self.require_proper()
 
@@ -91,9 +106,71 @@ class DataModel(Problem):
     def require_proper(self) -> None:
         """Refuse priors and data that give no posterior."""
 
+    @abstractmethod
+    def in_prose(self) -> tuple[str, str]:
+        """The model and the sample, to complete "We fitted ... to ..."."""
+
+    def prior_words(self) -> str:
+        stated = [f"{prior} for {name}" for name, prior in self.priors.items()]
+        words = (
+            f"The prior{' was' if len(stated) == 1 else 's were'} {listed(stated, len(stated))}."
+        )
+        defaults = self.default_priors()
+        if self.own_data and (kept := [n for n, p in self.priors.items() if p == defaults[n]]):
+            scaled = [f"{n} was {how}" for n, how in self.default_scaling.items() if n in kept]
+            if scaled:
+                words += f" The default for {'; that for '.join(scaled)}."
+        return words
+
+    def counted(self, noun: str) -> str:
+        """The number of records, out of all that were read if some were incomplete."""
+        used, lost = self.table.records, self.table.incomplete
+        return f"{used:,} of {used + lost:,} {noun}" if lost else f"{used:,} {noun}"
+
+    def completeness(self) -> str:
+        if not self.table.incomplete:
+            return ""
+        return f"This rests on {self.counted('records')}; the others have a missing value."
+
+    def roles_filled(self) -> dict[str, str]:
+        return self.table.headers | self.frequency_column()
+
+    def frequency_column(self) -> dict[str, str]:
+        header = self.table.headers.get(FREQUENCY.name)
+        return {"frequency": header} if header else {}
+
+    def table_moments(self, role: str) -> tuple[float, float]:
+        """A column's mean and sd over the records."""
+        column, weights = self.table[role], self.table.weights
+        mean = float(np.average(column, weights=weights))
+        if not np.ptp(column):
+            return float(column[0]), 0.0
+        return mean, float(np.average((column - mean) ** 2, weights=weights) ** 0.5)
+
+    def some_records(self, most: int) -> np.ndarray:
+        """The rows of up to `most` evenly spread records. A row comes once for each of its own."""
+        size = min(self.table.records, most)
+        places = (np.arange(size) + 0.5) * self.table.records / size
+        return np.searchsorted(np.cumsum(self.table.weights), places)
+
+    def scoped(self, evidence: FitEvidence, used: int, whole: int | None = None) -> FitEvidence:
+        whole = whole or self.table.records
+        return (
+            replace(evidence, scope=f" (on {used:,} of the {whole:,} rows)")
+            if used < whole
+            else evidence
+        )
+
+    def pymc_model(self) -> "pm.Model":
+        plain = self.table.frequencies is None
+        return self.row_by_row_pymc_model() if plain else self.summarised_pymc_model()
+
+    def row_by_row_pymc_model(self) -> "pm.Model":
+        raise NotImplementedError("A model defines this, or else `pymc_model`.")
+
     def summarised_pymc_model(self) -> "pm.Model":
         """The same posterior from sufficient statistics, if the model has any."""
-        return self.pymc_model()
+        return self.row_by_row_pymc_model()
 
     def bugs_lines(self) -> tuple[list[str], dict[str, Any], dict[str, float]]:
         """The model's relations in BUGS, its data and its starts. Empty if it has none."""
@@ -103,10 +180,11 @@ class DataModel(Problem):
         lines, data, starts = self.bugs_lines()
         if not lines:
             return super().bugs()
-        if len(self.table) > MOST_ROWS_FOR_JAGS:
+        if (records := self.table.records) > MOST_ROWS_FOR_JAGS:
             raise NotApplicable(f"it visits every row, so the limit is {MOST_ROWS_FOR_JAGS:,} rows")
-        cost = bugs.NODE_COST * (20 + 2 * len(self.table))
-        data |= {"N": len(self.table)}
+        cost, rows = bugs.NODE_COST * (20 + 2 * records), self.some_records(records)
+        data = {name: value[rows] if np.ndim(value) else value for name, value in data.items()}
+        data |= {"N": records}
         return bugs.Program(_model_block(lines), data, self.names, starts, cost=cost)
 
     @cached_property
@@ -164,8 +242,8 @@ class DataModel(Problem):
         return super().log_rows(draws)
 
     def prior_draws(self, name: str) -> np.ndarray | None:
-        draw = getattr(self._prior_on(name), "draw", None)
-        return draw and draw(np.random.default_rng(0), PRIOR_DRAWS)
+        prior = self._prior_on(name)
+        return prior and prior.draw(np.random.default_rng(0), PRIOR_DRAWS)
 
     def _prior_on(self, name: str) -> Any:
         return self.priors.get(name) or self.priors.get(split_name(name)[0])
@@ -179,53 +257,116 @@ class DataModel(Problem):
         many = len(self.table) > ROWS_BEFORE_SUMMARISING
         return self.summarised_pymc_model() if many else self.pymc_model()
 
-    def describe(self) -> Description:
-        likelihood, meanings = self.written_out()
-        table = self.table
-        first_rows = {
-            table.headers[role]: [v if isinstance(v, str) else f"{v:.10g}" for v in c[:ROWS_SHOWN]]
-            for role, c in table.columns.items()
-        }
-        lines = [f"{name} ~ {prior}" for name, prior in self.priors.items()]
+    def describe(self, include_data: bool) -> Description:
+        table, first_rows = self.table, {}
+        if include_data or not self.own_data:
+            for role, column in table.columns.items():
+                cells = [v if isinstance(v, str) else f"{v:.10g}" for v in column[:ROWS_SHOWN]]
+                first_rows[table.headers[role]] = cells
+            if table.frequencies is not None:
+                cells = [count(times) for times in table.frequencies[:ROWS_SHOWN]]
+                first_rows[table.headers[FREQUENCY.name]] = cells
+        (likelihood, meanings), (method, sample) = self.written_out(), self.in_prose()
+        columns = self.roles_filled()
+        columns.pop(FREQUENCY.name, None)
+        if table.incomplete:
+            sample += f", after leaving out {table.incomplete:,} with a missing value"
         return Description(
-            *(self.title, likelihood, lines, meanings),
-            *(table.source, len(table), first_rows, list(table.notes)),
+            title=self.title,
+            likelihood=likelihood,
+            priors=[f"{name} ~ {prior}" for name, prior in self.priors.items()],
+            meanings=meanings,
+            source=table.source,
+            rows=len(table),
+            first_rows=first_rows,
+            notes=list(table.notes),
             bugs=_model_block(self.bugs_lines()[0]),
+            own_data=self.own_data,
+            columns=columns,
+            variables={table.headers[role]: self._summed_up(role) for role in table.columns},
+            method=method,
+            sample=sample,
+            prior_words=self.prior_words(),
+        )
+
+    def _summed_up(self, role: str) -> str:
+        """With no minimum, median or other figure that is some record's own value."""
+        column, table = self.table[role], self.table
+        if column.dtype == float and not np.isin(column, (0, 1)).all():
+            if table.records < FEWEST_PEOPLE:
+                return "numbers"
+            mean, sd = self.table_moments(role)
+            return f"mean {number(mean, 10 * sd)}, sd {number(sd, 10 * sd)}"
+        totals = pd.Series(table.weights).groupby(column).sum()
+        if len(totals) > MOST_LEVELS_SHOWN or totals.max() < FEWEST_PEOPLE:
+            return f"{len(totals):,} categories"
+        return ", ".join(
+            f"{v if isinstance(v, str) else int(v)}: {count(n)}" for v, n in totals.items()
         )
 
     def fingerprint(self) -> str:
         digest = hashlib.sha256(
-            repr((type(self), self.priors, self.options, self.table.levels)).encode()
+            repr(
+                (type(self), self.priors, self.options, self.table.levels, self.table.event)
+            ).encode()
         )
+        digest.update(self.table.weights.tobytes())
         for role, column in self.table.columns.items():
             content = repr(column.tolist()).encode() if column.dtype == object else column.tobytes()
             digest.update(f"{role} {len(content)}".encode() + content)
         return digest.hexdigest()
 
     def for_simulation(
-        self, draws: Draws, most_rows: int = ROWS_SIMULATED
+        self, draws: Draws, most_rows: int = ROWS_SIMULATED, replicates: int = REPLICATES
     ) -> tuple[dict[str, np.ndarray], np.ndarray]:
-        """Some draws, as columns that broadcast over rows, and evenly spread rows to simulate."""
-        some = draws.thinned(REPLICATES)
-        size = min(len(self.table), most_rows)
-        rows = ((np.arange(size) + 0.5) * len(self.table) / size).astype(int)
-        return dict(zip(some.names, some.values[:, :, None], strict=True)), rows
+        """Some draws, as columns that broadcast over rows, and the rows to simulate."""
+        some = draws.thinned(replicates)
+        return dict(zip(some.names, some.values[:, :, None], strict=True)), self.some_records(
+            most_rows
+        )
+
+
+class SampleModel(DataModel):
+    """A model of one column, y, whose values all come from one distribution."""
+
+    roles = roles.SAMPLE
+
+    @abstractmethod
+    def simulate(
+        self, at: Mapping[str, np.ndarray], rows: int, rng: np.random.Generator
+    ) -> np.ndarray:
+        """A data set for each draw, from a column of draws of each parameter."""
+
+    def fit_evidence(self, draws: Draws, rng: np.random.Generator) -> FitEvidence:
+        some, rows = self.for_simulation(draws, ROWS_SHAPED, data_sets(self.table.records))
+        sets = np.vstack([self.table["y"][rows], self.simulate(some, len(rows), rng)])
+        ordered = self.table.frequencies is None and len(rows) == len(self.table)
+        return self.scoped(FitEvidence(sample_measures(sets, ordered)), len(rows))
+
+    def predictive(
+        self, draws: Draws, rng: np.random.Generator, private: bool
+    ) -> Predictive | None:
+        some, rows = self.for_simulation(draws)
+        simulated = self.simulate(some, len(rows), rng)
+        return of_sample(self.table.headers["y"], self.table["y"][rows], simulated, private)
 
 
 def _model_block(lines: list[str]) -> str:
     return "".join(["model {\n", *(f"  {line}\n" for line in lines), "}\n"]) if lines else ""
 
 
-def interval(answer: Answer, percent: bool = False) -> str:
-    """The median and its interval: "51.2 (95% interval 50.8 to 51.5)"."""
+def interval(answer: Answer, unit: str = "") -> str:
+    """The median and its interval: "51.2 (95% interval 50.8 to 51.5)". A rate is per `unit`."""
     if answer.kind == "count":
         return f"{count(answer.q025)} to {count(answer.q975)}"
     width = min(answer.q975 - answer.q025, 10 * abs(answer.q50) or np.inf) * 2.5
-    factor, sign = (100, "%") if percent else (1, "")
+    factor, sign = answer.per, "%" if answer.per == 100 else ""
     figures = answer.q50, answer.q025, answer.q975
     middle, low, high = (number(factor * value, factor * width) + sign for value in figures)
     if answer.kind == "ratio" and width > 0.25:
         middle, low, high = map(ratio, figures)
+    if unit:
+        middle += f" per {answer.per:,} {unit}" if answer.per > 1 else f" per unit of {unit}"
     return f"{middle} (95% interval {low} to {high})"
 
 

@@ -13,11 +13,11 @@ from scipy import stats
 
 from bayes_epi.draws import Draws
 from bayes_epi.errors import InputError
-from bayes_epi.models import bugs_priors, roles
-from bayes_epi.models.data_model import DataModel, interval
+from bayes_epi.models import bugs_priors
+from bayes_epi.models.data_model import SampleModel, interval
 from bayes_epi.priors import Gamma, Prior
 from bayes_epi.problem import Quantity
-from bayes_epi.result import Answer, Predictive
+from bayes_epi.result import Answer
 from bayes_epi.target import Target, density, helper
 
 if TYPE_CHECKING:
@@ -49,11 +49,11 @@ def log_density_of_shape_and_mean(theta: np.ndarray, data: np.ndarray) -> float:
     return log_posterior(shape, mean / shape, data) - np.log(shape)  # d scale / d mean
 
 
-class GammaModel(DataModel):
-    roles = roles.SAMPLE
+class GammaModel(SampleModel):
     variables = ("shape", "scale")
     fewest_rows = 3
     prior_families = {"shape": (Gamma,), "scale": (Gamma,)}
+    default_scaling = dict.fromkeys(variables, "centred on a rough estimate from the data")
 
     def take_data(self) -> None:
         self.y = self.table["y"]
@@ -64,7 +64,9 @@ class GammaModel(DataModel):
             "Correct it, or use a model that allows it.",
         )
         # Thom's (1958) approximation to the maximum likelihood estimate.
-        spread = -np.mean(np.log(self.y / self.y.mean()))
+        self.mean = self.table_moments("y")[0]
+        spread = -np.average(np.log(self.y / self.mean), weights=self.table.weights)
+        self.mean_log = float(np.log(self.mean) - spread)
         if not spread > 1 / (2 * LARGEST_SHAPE):
             raise InputError(
                 f"{self.table.source}, column {self.table.headers['y']!r}: the values are all "
@@ -72,7 +74,7 @@ class GammaModel(DataModel):
                 "is improper or set by the prior. Check the column, or use the model normal."
             )
         self.rough_shape = float((1 + np.sqrt(1 + 4 * spread / 3)) / (4 * spread))
-        self.rough_scale = float(self.y.mean()) / self.rough_shape
+        self.rough_scale = self.mean / self.rough_shape
 
     def default_priors(self) -> dict[str, Prior]:
         # Nearly flat in the logarithm, fading out at 100 times the rough estimate.
@@ -88,7 +90,7 @@ class GammaModel(DataModel):
                 "mean. Give a rate above 0, or leave the default."
             )
 
-    def pymc_model(self) -> "pm.Model":
+    def row_by_row_pymc_model(self) -> "pm.Model":
         import pymc as pm
 
         with pm.Model() as model:
@@ -102,10 +104,10 @@ class GammaModel(DataModel):
         with pm.Model() as model:
             shape, scale = self._pymc_parameters()
             # The density of one value at the geometric mean, corrected for the arithmetic one.
-            geometric = pm.Data("geometric_mean", np.exp(np.mean(np.log(self.y))))
+            geometric = pm.Data("geometric_mean", np.exp(self.mean_log))
             one = pm.logp(pm.Gamma.dist(alpha=shape, beta=1 / scale), geometric)
-            one -= (pm.Data("mean", np.mean(self.y)) - geometric) / scale
-            pm.Potential("y", pm.Data("n", float(len(self.y))) * one)
+            one -= (pm.Data("mean", self.mean) - geometric) / scale
+            pm.Potential("y", pm.Data("n", float(self.table.records)) * one)
         return model
 
     def _pymc_parameters(self) -> list[Any]:
@@ -122,13 +124,13 @@ class GammaModel(DataModel):
 
     def _data(self) -> np.ndarray:
         on_shape, on_scale = self.priors["shape"], self.priors["scale"]
-        statistics = len(self.y), self.y.sum(), np.log(self.y).sum()
+        statistics = self.table.records * np.array([1, self.mean, self.mean_log])
         return np.array([*statistics, on_shape.shape, on_shape.rate, on_scale.shape, on_scale.rate])
 
     def target(self) -> Target:
         return Target(
             log_density_of_shape_and_mean,
-            start={"shape": self.rough_shape, "mean": float(self.y.mean())},
+            start={"shape": self.rough_shape, "mean": self.mean},
             bounds={"shape": (0, None), "mean": (0, None)},
             data=self._data(),
             report=lambda theta: {"shape": theta[0], "scale": theta[1] / theta[0]},
@@ -164,7 +166,10 @@ class GammaModel(DataModel):
             f"{interval(answers['shape'])} and scale {interval(answers['scale'])}."
         )
 
-    def predictive(self, draws: Draws, rng: np.random.Generator) -> Predictive:
-        some, rows = self.for_simulation(draws)
-        replicated = rng.gamma(some["shape"], some["scale"], (len(some["shape"]), len(rows)))
-        return Predictive(self.table.headers["y"], np.sort(self.y)[rows], replicated)
+    def in_prose(self) -> tuple[str, str]:
+        return f"a Bayesian gamma model for {self.table.headers['y']}", self.counted("observations")
+
+    def simulate(
+        self, at: Mapping[str, np.ndarray], rows: int, rng: np.random.Generator
+    ) -> np.ndarray:
+        return rng.gamma(at["shape"], at["scale"], (len(at["shape"]), rows))

@@ -30,16 +30,10 @@ def define(
     or a BUGS file. A regression takes `formula` and `family`; a BUGS file, `monitor` and `inits`.
     """
     given = {name: value for name, value in options.items() if value is not None}
-    reading_options = {
-        f.name: given[f.name]
-        for f in fields(Reading)
-        if given.get(f.name) is not None and given[f.name] is not False
-    }
-    given = {name: value for name, value in given.items() if name not in Reading.__annotations__}
-    if reading_options and str(model).lower().replace("_", "-") not in MODELS:
-        option = min(reading_options).replace("_", "-")
-        raise InputError(f"--{option} is for your own table and one of {', '.join(MODELS)}.")
+    reading = Reading(**{f.name: given.pop(f.name) for f in fields(Reading) if f.name in given})
     name = str(model).lower().replace("_", "-") if isinstance(model, str) else None
+    if reading != Reading() and name not in MODELS and not is_bugs_file(model):
+        raise InputError("--missing, --na, --event and --keep-totals are for your own --data.")
     if name in EXAMPLES:
         if data is not None or columns:
             raise InputError(
@@ -51,13 +45,15 @@ def define(
         if data is None:
             raise InputError(f"The model {name} needs your data: add --data FILE.")
         kind = _model_class(name, given)
-        table = kind.read(data, columns or {}, given, Reading(**reading_options))
+        table = kind.read(data, columns or {}, given, reading)
         title = f"The {name} model, fitted to {Path(table.source).name}"
         return kind(name, title, table, given, prior)
     if is_bugs_file(model):
-        if prior or given.keys() - {"monitor", "inits"}:
-            raise InputError("A BUGS model takes only --data, --column, --monitor and --inits.")
-        return BugsModel(Path(model), data, columns, **given)
+        if prior or reading.missing or reading.event or given.keys() - {"monitor", "inits"}:
+            raise InputError(
+                "A BUGS model takes only --data, --column, --na, --keep-totals, --monitor and --inits."
+            )
+        return BugsModel(Path(model), data, columns, reading=reading, **given)
     if isinstance(model, str | Path) and not names_a_function(str(model)):
         near = difflib.get_close_matches(str(model), [*EXAMPLES, *MODELS], n=1)
         hint = f"Did you mean {near[0]}?" if near else "`bayes-epi list` shows them."
@@ -84,7 +80,8 @@ def _example(name: str, prior: PriorChoice, given: Mapping[str, str]) -> Problem
     table = replace(table, source=example.file, columns=columns, rows=table.rows[: example.rows])
     defaults = _parsed(example.prior)
     presets = {key: defaults | _parsed(preset) for key, preset in example.presets.items()}
-    problem = kind(name, example.title, table, options, prior, defaults, presets)
+    problem = kind(name, example.title, table, options, prior, defaults, presets, example.preset)
+    problem.own_data = False
     problem.derived = {} if "formula" in given else example.derive
     return problem
 

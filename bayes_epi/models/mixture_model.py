@@ -14,11 +14,10 @@ from scipy.special import softmax
 
 from bayes_epi.draws import Draws
 from bayes_epi.errors import InputError
-from bayes_epi.models import roles
-from bayes_epi.models.data_model import DataModel, interval
+from bayes_epi.models.data_model import SampleModel, interval
 from bayes_epi.priors import Beta, InverseGamma, Normal, Prior
 from bayes_epi.problem import Quantity
-from bayes_epi.result import Answer, Predictive
+from bayes_epi.result import Answer
 from bayes_epi.target import Target, density, helper, update
 
 if TYPE_CHECKING:
@@ -109,30 +108,35 @@ def expectation_maximisation(
     return dict(zip(NAMES, map(float, (*mu[order], *sigma[order], weight[order[0]])), strict=True))
 
 
-class Mixture(DataModel):
-    roles = roles.SAMPLE
+class Mixture(SampleModel):
     variables = ("mu", "sigma", "weight")
     fewest_rows = 10
     prior_families = {"mu": (Normal,), "sigma2": (InverseGamma,), "weight": (Beta,)}
+    default_scaling = {
+        "mu": "centred on the sample mean, with 3 times the sample's standard deviation",
+        "sigma2": "scaled to 0.01 times the sample's variance",
+    }
 
     def take_data(self) -> None:
         self.y = self.table["y"]
-        self.values, self.copies = np.unique(self.y, return_counts=True)
+        self.values, which = np.unique(self.y, return_inverse=True)
+        self.copies = np.bincount(which, self.table.weights)
+        self.mean, self.sd = self.table_moments("y")
         if len(self.values) < 4:
             raise InputError(
                 f"{self.table.source}, column {self.table.headers['y']!r}: a mixture needs at "
                 f"least 4 different values, and there are {len(self.values)}."
             )
         self.cost = 100.0 + 25.0 * len(self.values)
-        some = np.sort(self.y)[:: 1 + len(self.y) // 20_000]
-        self.start = expectation_maximisation(some, floor=0.02 * self.y.var())
-        self.start["mu[1]"] = max(self.start["mu[1]"], self.start["mu[0]"] + self.y.std() / 100)
+        some = self.y[self.some_records(20_000)]
+        self.start = expectation_maximisation(some, floor=0.02 * self.sd**2)
+        self.start["mu[1]"] = max(self.start["mu[1]"], self.start["mu[0]"] + self.sd / 100)
 
     def default_priors(self) -> dict[str, Prior]:
         # These must be proper: a component can be left with no observations.
         return {
-            "mu": Normal(float(self.y.mean()), 3 * float(self.y.std())),
-            "sigma2": InverseGamma(1, 0.01 * float(self.y.var())),
+            "mu": Normal(self.mean, 3 * self.sd),
+            "sigma2": InverseGamma(1, 0.01 * self.sd**2),
             "weight": Beta(2, 2),
         }
 
@@ -144,7 +148,7 @@ class Mixture(DataModel):
         if self.priors["weight"].a != self.priors["weight"].b:
             raise InputError("The labels are interchangeable, so give weight a prior beta(a, a).")
 
-    def pymc_model(self) -> "pm.Model":
+    def row_by_row_pymc_model(self) -> "pm.Model":
         return self._pymc_model(summarised=False)
 
     def summarised_pymc_model(self) -> "pm.Model":
@@ -237,8 +241,13 @@ class Mixture(DataModel):
             "lower and an upper group. Try the model normal."
         ]
 
-    def predictive(self, draws: Draws, rng: np.random.Generator) -> Predictive:
-        some, rows = self.for_simulation(draws)
-        lower = rng.random((len(some["mu[0]"]), len(rows))) < some["weight[0]"]
-        mu, sigma = (np.where(lower, some[f"{n}[0]"], some[f"{n}[1]"]) for n in ("mu", "sigma"))
-        return Predictive(self.table.headers["y"], np.sort(self.y)[rows], rng.normal(mu, sigma))
+    def in_prose(self) -> tuple[str, str]:
+        method = f"a Bayesian mixture of two normal distributions for {self.table.headers['y']}"
+        return method, self.counted("observations")
+
+    def simulate(
+        self, at: Mapping[str, np.ndarray], rows: int, rng: np.random.Generator
+    ) -> np.ndarray:
+        lower = rng.random((len(at["mu[0]"]), rows)) < at["weight[0]"]
+        mu, sigma = (np.where(lower, at[f"{n}[0]"], at[f"{n}[1]"]) for n in ("mu", "sigma"))
+        return rng.normal(mu, sigma)

@@ -8,11 +8,11 @@ from scipy import stats
 
 from bayes_epi.draws import Draws
 from bayes_epi.errors import InputError
-from bayes_epi.models import bugs_priors, roles
-from bayes_epi.models.data_model import DataModel, interval
+from bayes_epi.models import bugs_priors
+from bayes_epi.models.data_model import SampleModel, interval
 from bayes_epi.priors import ConjugateNormal, Flat, InverseGamma, Normal, Prior
 from bayes_epi.problem import Quantity
-from bayes_epi.result import Answer, Predictive
+from bayes_epi.result import Answer
 from bayes_epi.target import Target, density, helper, update
 
 if TYPE_CHECKING:
@@ -85,8 +85,7 @@ def two_step_draw(theta: np.ndarray, data: np.ndarray, rng: np.random.Generator)
     theta[0] = rng.normal(mean, sd)
 
 
-class NormalModel(DataModel):
-    roles = roles.SAMPLE
+class NormalModel(SampleModel):
     variables = ("mu", "sigma2")
     fewest_rows = 2
     prior_families = {"mu": (Flat, Normal, ConjugateNormal), "sigma2": (InverseGamma,)}
@@ -94,14 +93,14 @@ class NormalModel(DataModel):
     def take_data(self) -> None:
         self.y = self.table["y"]
         self.table.require("y", abs(self.y) < 1e100, "is too large to square. Use larger units.")
-        self.mean = float(self.y.mean())
-        self.squares = float(np.sum((self.y - self.mean) ** 2)) if np.ptp(self.y) else 0.0
+        self.n, (self.mean, sd) = self.table.records, self.table_moments("y")
+        self.squares = self.n * sd**2
 
     def default_priors(self) -> dict[str, Prior]:
         return {"mu": Flat(), "sigma2": InverseGamma(0, 0)}
 
     def presets(self, current: Mapping[str, Prior]) -> dict[str, Mapping[str, Prior]]:
-        variance = self.squares / len(self.y) or 1.0
+        variance = self.squares / self.n or 1.0
         weak: dict[str, Prior] = {
             "mu": Normal(self.mean, 10 * variance**0.5),
             "sigma2": InverseGamma(0.01, 0.01 * variance),
@@ -123,11 +122,11 @@ class NormalModel(DataModel):
             )
         if shape <= 1:
             raise InputError(
-                f"{place}: {len(self.y)} rows are too few for sigma2 to have a posterior mean. "
+                f"{place}: {self.n} rows are too few for sigma2 to have a posterior mean. "
                 f"Give at least 4, or {remedy}"
             )
 
-    def pymc_model(self) -> "pm.Model":
+    def row_by_row_pymc_model(self) -> "pm.Model":
         import pymc as pm
 
         with pm.Model() as model:
@@ -140,8 +139,8 @@ class NormalModel(DataModel):
 
         with pm.Model() as model:
             mu, sigma2 = self._pymc_parameters()
-            n, mean = pm.Data("n", float(len(self.y))), pm.Data("mean_data", np.mean(self.y))
-            variance = pm.Data("variance", np.var(self.y))
+            n, mean = pm.Data("n", float(self.n)), pm.Data("mean_data", self.mean)
+            variance = pm.Data("variance", self.squares / self.n)
             pm.Normal("mean", mu=mu, sigma=(sigma2 / n) ** 0.5, observed=mean)
             pm.Potential("spread", -((n - 1) * pm.math.log(sigma2) + n * variance / sigma2) / 2)
         return model
@@ -183,11 +182,14 @@ class NormalModel(DataModel):
         on_mu, on_sigma2 = self.priors["mu"], self.priors["sigma2"]
         return np.array(
             [
-                *(len(self.y), self.mean, self.squares),
+                self.n,
+                self.mean,
+                self.squares,
                 self.mean if isinstance(on_mu, Flat) else on_mu.mean,
                 on_mu.sd**-2 if isinstance(on_mu, Normal) else 0,
                 on_mu.observations if isinstance(on_mu, ConjugateNormal) else 0,
-                *(on_sigma2.shape, on_sigma2.scale),
+                on_sigma2.shape,
+                on_sigma2.scale,
             ],
             dtype=float,
         )
@@ -238,8 +240,12 @@ class NormalModel(DataModel):
             return []
         return ["With so few rows the posterior sd of sigma2 is infinite: use its interval."]
 
-    def predictive(self, draws: Draws, rng: np.random.Generator) -> Predictive:
-        some, rows = self.for_simulation(draws)
-        noise = rng.standard_normal((len(some["mu"]), len(rows)))
-        replicated = some["mu"] + np.sqrt(some["sigma2"]) * noise
-        return Predictive(self.table.headers["y"], np.sort(self.y)[rows], replicated)
+    def in_prose(self) -> tuple[str, str]:
+        return f"a Bayesian normal model for {self.table.headers['y']}", self.counted(
+            "observations"
+        )
+
+    def simulate(
+        self, at: Mapping[str, np.ndarray], rows: int, rng: np.random.Generator
+    ) -> np.ndarray:
+        return rng.normal(at["mu"], np.sqrt(at["sigma2"]), (len(at["mu"]), rows))

@@ -9,14 +9,16 @@ from scipy import stats
 from bayes_epi.draws import Draws
 from bayes_epi.errors import InputError
 from bayes_epi.models import bugs_priors, roles
-from bayes_epi.models.count_models import overdispersion, poisson_draws
+from bayes_epi.models.count_models import overdispersion, poisson_draws, readable_per
 from bayes_epi.models.counts import (
     exposures,
     whole_counts,
 )
 from bayes_epi.models.data_model import DataModel, interval, numbers_at
+from bayes_epi.models.predictive import Simulated
+from bayes_epi.models.residuals import ROWS_CHECKED, count_residuals, in_file_order
 from bayes_epi.priors import Gamma, Prior
-from bayes_epi.problem import At, Quantity
+from bayes_epi.problem import At, FitEvidence, Quantity
 from bayes_epi.result import Answer, Predictive
 from bayes_epi.target import Target, density, update
 
@@ -44,6 +46,9 @@ class PoissonRate(DataModel):
 
     def take_data(self) -> None:
         self.counts, self.exposure = whole_counts(self.table, "count"), exposures(self.table)
+        weights = self.table.weights
+        self.events, self.time = weights @ self.counts, weights @ self.exposure
+        self.per = readable_per((self.events + 0.5) / self.time) if "exposure" in self.table else 1
 
     def default_priors(self) -> dict[str, Prior]:
         return {"mu": Gamma(0.5, 0)}  # Jeffreys' prior, the same in any unit of exposure
@@ -55,11 +60,11 @@ class PoissonRate(DataModel):
                 "and the prior's shape is 0, so the posterior is improper. Use a shape above 0."
             )
 
-    def pymc_model(self) -> "pm.Model":
+    def row_by_row_pymc_model(self) -> "pm.Model":
         return self._pymc_model(self.counts, self.exposure)
 
     def summarised_pymc_model(self) -> "pm.Model":
-        return self._pymc_model(self.counts.sum(keepdims=True), self.exposure.sum(keepdims=True))
+        return self._pymc_model(np.array([self.events]), np.array([self.time]))
 
     def _pymc_model(self, counts: np.ndarray, exposure: np.ndarray) -> "pm.Model":
         import pymc as pm
@@ -82,7 +87,7 @@ class PoissonRate(DataModel):
 
     def _posterior(self) -> np.ndarray:
         prior = self.priors["mu"]
-        return np.array([prior.shape + self.counts.sum(), prior.rate + self.exposure.sum()])
+        return np.array([prior.shape + self.events, prior.rate + self.time])
 
     def target(self) -> Target:
         data = self._posterior()
@@ -115,7 +120,7 @@ class PoissonRate(DataModel):
     def quantities(self, draws: Draws, rng: np.random.Generator) -> list[Quantity]:
         mu = draws.flat("mu")
         if "exposure" in self.table:
-            return [Quantity("rate", mu)]
+            return [Quantity("rate", mu, per=self.per)]
         return [Quantity("rate", mu), Quantity("count in a new period", rng.poisson(mu), "count")]
 
     def predictions(self, draws: Draws, at: At, rng: np.random.Generator) -> list[Quantity]:
@@ -131,13 +136,45 @@ class PoissonRate(DataModel):
 
     def headline(self, answers: Mapping[str, Answer]) -> str:
         counted = self.table.headers["count"]
-        return f"The rate of {counted} {self._per()} is {interval(answers['rate'])}."
+        if unit := self.table.headers.get("exposure"):
+            return f"The rate of {counted} is {interval(answers['rate'], unit)}."
+        return f"The rate of {counted} per period is {interval(answers['rate'])}."
 
     def caveats(self, draws: Draws) -> list[str]:
         means = draws.flat("mu").mean() * self.exposure
-        return overdispersion(self.counts, means, means, parameters=1)
+        return overdispersion(self.counts, means, means, self.table.weights, parameters=1)
 
-    def predictive(self, draws: Draws, rng: np.random.Generator) -> Predictive:
+    def in_prose(self) -> tuple[str, str]:
+        headers = self.table.headers
+        time = f" in {self.time:,.6g} {headers['exposure']}" if "exposure" in headers else ""
+        sample = f"{self.counted('counts')} ({self.events:,.0f} events{time})"
+        return f"a Bayesian Poisson model for the rate of {headers['count']}", sample
+
+    def fit_evidence(self, draws: Draws, rng: np.random.Generator) -> FitEvidence:
+        if self.counts.max() <= 1:
+            return FitEvidence(
+                [], "events that happen at most once cannot show a misfit to one rate"
+            )
+        rows = self.some_records(ROWS_CHECKED)
+        rates, exposure = np.full(len(rows), draws.flat("mu").mean()), self.exposure[rows]
+        residuals = count_residuals(
+            self.counts[rows], rates, exposure, np.ones((len(rows), 1)), rng
+        )
+        if not residuals.freedom:
+            return FitEvidence([], "one count fits any rate")
+        measures = residuals.scatter(counts=True)
+        if len(rows) == len(self.table) == self.table.records and in_file_order(self.counts):
+            measures += residuals.serial(rows, "neighbouring rows")
+        return self.scoped(FitEvidence(measures), len(rows))
+
+    def predictive(
+        self, draws: Draws, rng: np.random.Generator, private: bool
+    ) -> Predictive | None:
         some, rows = self.for_simulation(draws)
-        replicated = rng.poisson(some["mu"] * self.exposure[rows])
-        return Predictive(self.table.headers["count"], self.counts[rows], replicated, rows + 1.0)
+        headers, exposure = self.table.headers, self.exposure[rows]
+        label = " per ".join(headers[role] for role in ("count", "exposure") if role in headers)
+        replicated = poisson_draws(some["mu"] * exposure, rng)
+        simulated = Simulated(
+            label, self.counts[rows], replicated, exposure, np.ones(len(rows)), private
+        )
+        return simulated.along(rows + 1.0, "row")

@@ -14,14 +14,16 @@ from scipy import stats
 from bayes_epi.draws import Draws
 from bayes_epi.errors import InputError
 from bayes_epi.models import roles
-from bayes_epi.models.count_models import overdispersion, poisson_draws
+from bayes_epi.models.count_models import overdispersion, poisson_draws, readable_per
 from bayes_epi.models.counts import (
     exposures,
     whole_counts,
 )
 from bayes_epi.models.data_model import DataModel, interval, numbers_at
+from bayes_epi.models.predictive import Simulated
+from bayes_epi.models.residuals import ROWS_CHECKED, count_residuals
 from bayes_epi.priors import Flat, Normal, Prior
-from bayes_epi.problem import At, Quantity
+from bayes_epi.problem import At, FitEvidence, Quantity
 from bayes_epi.result import Answer, Predictive
 from bayes_epi.target import Target, density, helper
 from bayes_epi.wording import percent
@@ -73,13 +75,19 @@ class PoissonTrend(DataModel):
             )
         # Rows that share a time act as one row with their summed count and exposure.
         times, group = np.unique(self.t, return_inverse=True)
-        self.pooled = times, np.bincount(group, self.counts), np.bincount(group, self.exposure)
+        events, time = (
+            np.bincount(group, self.table.weights * c) for c in (self.counts, self.exposure)
+        )
+        self.pooled = times, events, time
+        self.per = (
+            readable_per((events.sum() + 0.5) / time.sum()) if "exposure" in self.table else 1
+        )
         self.cost = 50.0 + 6.0 * len(times)
 
     def default_priors(self) -> dict[str, Prior]:
         return {"alpha": Flat(), "beta": Flat()}
 
-    def pymc_model(self) -> "pm.Model":
+    def row_by_row_pymc_model(self) -> "pm.Model":
         import pymc as pm
 
         with pm.Model() as model:
@@ -192,7 +200,7 @@ class PoissonTrend(DataModel):
     def quantities(self, draws: Draws, rng: np.random.Generator) -> list[Quantity]:
         beta = draws.flat("beta")
         return [
-            Quantity("change in the rate", beta),
+            Quantity("change in the rate", beta, per=self.per),
             Quantity("P(beta < 0)", beta < 0, "probability"),
             *self.predictions(draws, {}, rng),
         ]
@@ -204,7 +212,7 @@ class PoissonTrend(DataModel):
         for t in [time - self.origin for time in given.get("time", ())] or [self._next()[0]]:
             # A falling line may pass zero beyond the data.
             rate = np.maximum(draws.flat("alpha") + draws.flat("beta") * t, 0)
-            found.append(Quantity(f"rate at {self._when(t)}", rate))
+            found.append(Quantity(f"rate at {self._when(t)}", rate, per=self.per))
             for size in given.get("exposure", self.pooled[2][-1:]):
                 where = self._when(t) + f", {headers['exposure']} {size:.10g}" * (
                     "exposure" in given
@@ -222,8 +230,9 @@ class PoissonTrend(DataModel):
     def headline(self, answers: Mapping[str, Answer]) -> str:
         headers, when = self.table.headers, self._next()[1]
         same = ", at the latest exposure," if "exposure" in headers else ""
+        change = interval(answers["change in the rate"], headers.get("exposure", ""))
         return (
-            f"The rate of {headers['count']} changes by {interval(answers['change in the rate'])} "
+            f"The rate of {headers['count']} changes by {change} "
             f"{self._each()}. The probability that it is falling is "
             f"{percent(answers['P(beta < 0)'].mean)}. The 95% predictive interval for the count "
             f"at {when}{same} is {interval(answers[f'count at {when}'])}."
@@ -232,7 +241,7 @@ class PoissonTrend(DataModel):
     def caveats(self, draws: Draws) -> list[str]:
         alpha, beta = draws.flat("alpha"), draws.flat("beta")
         means = (alpha.mean() + beta.mean() * self.t) * self.exposure
-        caveats = overdispersion(self.counts, means, means, parameters=2)
+        caveats = overdispersion(self.counts, means, means, self.table.weights, parameters=2)
         t, when = self._next()
         if (share := np.mean(alpha + beta * t < 0)) > 0.01:
             caveats.append(
@@ -241,10 +250,35 @@ class PoissonTrend(DataModel):
             )
         return caveats
 
-    def predictive(self, draws: Draws, rng: np.random.Generator) -> Predictive:
+    def in_prose(self) -> tuple[str, str]:
+        headers = self.table.headers
+        method = f"a Bayesian Poisson model of {headers['count']}, linear in {headers['time']},"
+        return method, f"{self.counted('counts')} ({self.pooled[1].sum():,.0f} events)"
+
+    def key_names(self) -> tuple[list[str], list[str]]:
+        return ["beta"], ["alpha"]
+
+    def fit_evidence(self, draws: Draws, rng: np.random.Generator) -> FitEvidence:
+        rows, header = self.some_records(ROWS_CHECKED), self.table.headers["time"]
+        t, design = self.t[rows], np.column_stack([np.ones(len(rows)), self.t[rows]])
+        rates = design @ draws.select(("alpha", "beta")).values.mean(axis=1)
+        residuals = count_residuals(self.counts[rows], rates, self.exposure[rows], design, rng)
+        measures = residuals.curve(t, header) + residuals.serial(
+            t, f"neighbouring values of {header}"
+        )
+        if self.counts.max() > 1:
+            measures += residuals.scatter(counts=True)
+        return self.scoped(FitEvidence(measures), len(rows))
+
+    def predictive(
+        self, draws: Draws, rng: np.random.Generator, private: bool
+    ) -> Predictive | None:
         some, rows = self.for_simulation(draws)
-        rows, headers = np.argsort(self.t, kind="stable")[rows], self.table.headers
+        headers, exposure = self.table.headers, self.exposure[rows]
+        label = " per ".join(headers[role] for role in ("count", "exposure") if role in headers)
         rates = np.maximum(some["alpha"] + some["beta"] * self.t[rows], 0)
-        replicated = rng.poisson(rates * self.exposure[rows])
-        times = self.table["time"][rows]
-        return Predictive(headers["count"], self.counts[rows], replicated, times, headers["time"])
+        replicated = poisson_draws(rates * exposure, rng)
+        simulated = Simulated(
+            label, self.counts[rows], replicated, exposure, np.ones(len(rows)), private
+        )
+        return simulated.along(self.table["time"][rows], headers["time"])

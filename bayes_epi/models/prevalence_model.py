@@ -15,10 +15,11 @@ from bayes_epi.models.counts import whole_counts, yes_or_no
 from bayes_epi.models.data_model import DataModel, interval
 from bayes_epi.models.roles import read_tests
 from bayes_epi.priors import Beta, Prior
-from bayes_epi.problem import Quantity
+from bayes_epi.problem import FitEvidence, Measure, Quantity
 from bayes_epi.result import Answer, Predictive
 from bayes_epi.table import Reading, Table
 from bayes_epi.target import Target, density, helper, update
+from bayes_epi.wording import listed
 
 if TYPE_CHECKING:
     import pymc as pm
@@ -144,7 +145,7 @@ class Prevalence(DataModel):
         # A test about which nothing is said is taken to start better than chance.
         return start | {name: 0.8 for name in self.accuracies if start[name] == 0.5}
 
-    def pymc_model(self) -> "pm.Model":
+    def row_by_row_pymc_model(self) -> "pm.Model":
         import pymc as pm
 
         tests, start = len(self.tests), np.array(list(self._start().values()))
@@ -190,7 +191,7 @@ class Prevalence(DataModel):
 
     def quantities(self, draws: Draws, rng: np.random.Generator) -> list[Quantity]:
         prevalence, *rest = draws.select(self.parameters).values
-        found = [Quantity("prevalence", prevalence)]
+        found = [Quantity("prevalence", prevalence, per=100)]
         for j, test in enumerate(self.tests):
             sensitivity, specificity = rest[j], rest[len(self.tests) + j]
             hits, clears = prevalence * sensitivity, (1 - prevalence) * specificity
@@ -213,7 +214,7 @@ class Prevalence(DataModel):
             for test, n in zip(self.tests, positive, strict=False)
         )
         return (
-            f"The true prevalence is {interval(answers['prevalence'], percent=True)}. "
+            f"The true prevalence is {interval(answers['prevalence'])}. "
             f"The share that tested positive was {' and '.join(apparent)}."
         )
 
@@ -226,18 +227,53 @@ class Prevalence(DataModel):
             "The priors are too vague to tell the infected from the well: narrow them."
         ]
 
-    def predictive(self, draws: Draws, rng: np.random.Generator) -> Predictive:
-        thetas = draws.thinned(1_000).select(self.parameters).values.T
-        patterns = range(len(self.counts))
+    def in_prose(self) -> tuple[str, str]:
+        method = f"a Bayesian latent class model of prevalence, with {listed(self.tests)} imperfect"
+        if len(self.tests) > 1:
+            method += " and independent given the true state"
+        return f"{method},", self.counted("people")
+
+    def counted(self, noun: str) -> str:
+        tested, lost = self.counts.sum(), self.table.incomplete
+        return f"{tested:,.0f} of {tested + lost:,.0f} {noun}" if lost else f"{tested:,.0f} {noun}"
+
+    def key_names(self) -> tuple[list[str], list[str]]:
+        return ["prevalence"], self.accuracies
+
+    def _simulate(self, draws: Draws, rng: np.random.Generator) -> np.ndarray:
+        thetas = draws.thinned(2_000).select(self.parameters).values
         chances = [
-            [sum(pattern_chances(pattern, theta)) for pattern in patterns] for theta in thetas
+            [sum(pattern_chances(pattern, theta)) for pattern in range(len(self.counts))]
+            for theta in thetas.T
         ]
-        replicated = rng.multinomial(int(self.counts.sum()), chances)
-        key = (
-            "1 negative, 2 positive"
-            if len(self.tests) == 1
-            else "1 neither, 2 first, 3 second, 4 both"
+        return rng.multinomial(int(self.counts.sum()), chances)
+
+    def fit_evidence(self, draws: Draws, rng: np.random.Generator) -> FitEvidence:
+        """With more unknowns than counts, only a clash with the priors can show."""
+        sets = np.vstack([self.counts, self._simulate(draws, rng)])
+        expected = sets[1:].mean(axis=0).clip(0.1)
+        distance = np.sqrt(np.sum((sets - expected) ** 2 / expected, axis=1))
+        return FitEvidence(
+            [
+                Measure(
+                    "the counts", distance, "no accuracy that the priors allow gives these counts"
+                )
+            ],
+            why_not="the model has more unknowns than the data have counts",
+            cannot_pass=True,
         )
+
+    def predictive(self, draws: Draws, rng: np.random.Generator, private: bool) -> Predictive:
+        names = (
+            ("negative", "positive")
+            if len(self.tests) == 1
+            else ("neither", "first", "second", "both")
+        )
+        position, label = (
+            np.arange(len(names), dtype=float),
+            "result" if len(self.tests) == 1 else "positive test",
+        )
+        reading = "Each point is the number of people with one result."
         return Predictive(
-            "people", self.counts, replicated, np.add(patterns, 1.0), f"result: {key}"
+            "people", self.counts, self._simulate(draws, rng), position, label, names, reading
         )

@@ -27,7 +27,7 @@ class UserModel(Problem):
     def pymc_model(self) -> pm.Model:
         return self.model
 
-    def describe(self) -> Description:
+    def describe(self, include_data: bool) -> Description:
         model = self.model
         likelihood = [str_for_dist(rv) for rv in model.observed_RVs]
         likelihood += [_written(variable, "Potential") for variable in model.potentials]

@@ -14,7 +14,7 @@ from bayes_epi.comparison.reference import Reference
 from bayes_epi.draws import Draws
 from bayes_epi.io.cache import versions
 from bayes_epi.problem import Problem
-from bayes_epi.result import Fit, Predictive, Result, Verdict, worst_verdict
+from bayes_epi.result import Fit, Result, Verdict, worst_verdict
 from bayes_epi.samplers.chains import random_streams
 from bayes_epi.wording import listed
 from bayes_epi.workflows.answers import Questions, answer
@@ -46,41 +46,62 @@ def conclude(
     if undefined := [each.label for each in asked if np.isnan(each.mean)]:
         caveats.append(f"There is no figure for {listed(undefined)}: some draws give no number.")
 
+    headline = problem.headline({each.label: each for each in asked} | own)
+    if headline and (completeness := problem.completeness()):
+        headline += f" {completeness}"
+
     first = reference.as_fit()
     verdict, reason = worst_verdict(fit.verdict for fit in fits), _reason(fits, reference)
     if not fits and problem.engine == "jags":
         verdict, reason = _convergence(reference)
         first = replace(first, verdict=verdict, reason=reason)
-    predictive = problem.predictive(draws, rng)
     return Result(
         name=problem.name,
         verdict=verdict,
         reason=reason,
         reference=reference.name,
         fits={fit.name: fit for fit in (first, *fits)},
-        description=problem.describe(),
+        description=problem.describe(include_data),
         settings=settings.recorded(),
         versions=versions() | {"python": platform.python_version()} | _jags_version([first, *fits]),
         reference_cached=cached,
         left_out=left_out or {},
-        headline=problem.headline({each.label: each for each in asked} | own),
+        headline=headline,
         answers=answers,
         caveats=caveats,
         forest=[answer(each, draws) for each in problem.forest(draws)],
-        predictive=predictive,
-        **({} if reference.flaw else _criticism(problem, draws, predictive)),
+        predictive=problem.predictive(draws, rng, private=problem.own_data and not include_data),
+        leading=problem.key_names()[0] if own else [],
+        **({} if reference.flaw else _criticism(problem, draws, rng)),
     )
 
 
-def _criticism(problem: Problem, draws: Draws, predictive: Predictive | None) -> dict[str, Any]:
-    found: dict[str, Any] = {"fit_check": criticism.fit_check(predictive)} if predictive else {}
+def _criticism(problem: Problem, draws: Draws, rng: np.random.Generator) -> dict[str, Any]:
+    found: dict[str, Any] = {}
+    if evidence := problem.fit_evidence(draws, rng):
+        found["fit_standing"], found["fit_check"] = criticism.fit_check(evidence)
     some = draws.thinned(int(np.clip(BUDGET / 10 / problem.cost, *DRAWS_CRITICISED)))
     if (log_priors := problem.log_priors(some)) is not None:
-        likelihood = problem.log_terms(some)[""]
-        found["prior_check"], found["sensitivity"] = criticism.prior_check(
-            some, log_priors, likelihood
+        leading, others = problem.key_names()
+        series = _headline_series(problem, some, rng) if len(leading) > 1 else {}
+        leading = [*series, *leading]
+        series |= {name: some.flat(name) for name in (*leading, *others) if name not in series}
+        checked = Draws(tuple(series), np.array([*series.values()]), some.lengths)
+        found["prior_standing"], found["prior_check"], found["sensitivity"] = criticism.prior_check(
+            checked, leading, log_priors, problem.log_terms(some)[""]
         )
     return found
+
+
+def _headline_series(
+    problem: Problem, draws: Draws, rng: np.random.Generator
+) -> dict[str, np.ndarray]:
+    """The first answer, which a prior can move without moving any one parameter as much."""
+    for first in problem.quantities(draws, rng)[:1]:
+        values = np.log(first.values) if first.kind == "ratio" else first.values
+        if not any(np.allclose(values, row) for row in draws.values):
+            return {first.label: values}
+    return {}
 
 
 def _jags_version(fits: list[Fit]) -> dict[str, str]:

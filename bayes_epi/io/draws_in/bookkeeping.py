@@ -47,7 +47,7 @@ def from_columns(
             raise InputError(
                 unreadable.get(at)
                 or f"{source}: column {names[at] or at + 1!r} has no number for draw "
-                f"{finite(at).argmin() + 1:,}. Fill it in or delete the row."
+                f"{finite(at).argmin() + 1:,}. Fill it in."
             )
     kept = sorted({*range(len(names))} - {*chains, *iterations, *rows})
     if not kept or not values.size:

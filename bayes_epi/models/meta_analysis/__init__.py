@@ -1,0 +1,1 @@
+"""Random-effects meta-analysis of 2×2 tables."""

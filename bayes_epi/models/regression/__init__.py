@@ -1,0 +1,1 @@
+"""Regression: a family, a design and priors."""

@@ -104,7 +104,7 @@ def test_the_headlines_prior_is_checked_among_many_terms():
     )
     assert result.prior_check.startswith("The prior influences treated[T.yes]")
     assert (result.leading, result.prior_standing) == (["treated[T.yes]"], "concern")
-    assert list(result.sensitivity)[0] == "treated[T.yes]"
+    assert next(iter(result.sensitivity)) == "treated[T.yes]"
     assert len(result.sensitivity) == 16
 
 

@@ -47,7 +47,7 @@ def answers(problem):
 def test_the_likelihood_matches_scipy(family, seed):
     data = simulated(family, 30, seed)
     data.loc[:2, "g"] = ["a", "b", "c"]
-    problem = regression(data, family=family)
+    problem = regression(data, family=family, na="")
     start = problem.natural_target().point
     points = start[:, None] * np.random.default_rng(seed).uniform(0.9, 1.1, (len(start), 2))
     ours = problem.log_terms(bayes_epi.Draws(problem.names, points, (2,)))[""]

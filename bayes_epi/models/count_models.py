@@ -19,6 +19,13 @@ def readable_per(rate: float) -> int:
     return 1_000 if rate >= 1e-3 else 100_000
 
 
+def rate_label(counted: str, per: int, exposure: str | None) -> str:
+    """Short enough for an axis."""
+    if exposure is None:
+        return counted
+    return f"{counted} per {per:,}" if per > 1 else f"{counted} per {exposure}"
+
+
 def overdispersion(
     counts: np.ndarray,
     means: np.ndarray,

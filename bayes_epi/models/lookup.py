@@ -51,7 +51,8 @@ def define(
     if is_bugs_file(model):
         if prior or reading.missing or reading.event or given.keys() - {"monitor", "inits"}:
             raise InputError(
-                "A BUGS model takes only --data, --column, --na, --keep-totals, --monitor and --inits."
+                "A BUGS model takes only --data, --column, --na, --keep-totals, --monitor "
+                "and --inits."
             )
         return BugsModel(Path(model), data, columns, reading=reading, **given)
     if isinstance(model, str | Path) and not names_a_function(str(model)):

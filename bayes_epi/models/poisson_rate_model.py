@@ -9,7 +9,7 @@ from scipy import stats
 from bayes_epi.draws import Draws
 from bayes_epi.errors import InputError
 from bayes_epi.models import bugs_priors, roles
-from bayes_epi.models.count_models import overdispersion, poisson_draws, readable_per
+from bayes_epi.models.count_models import overdispersion, poisson_draws, rate_label, readable_per
 from bayes_epi.models.counts import (
     exposures,
     whole_counts,
@@ -172,9 +172,9 @@ class PoissonRate(DataModel):
     ) -> Predictive | None:
         some, rows = self.for_simulation(draws)
         headers, exposure = self.table.headers, self.exposure[rows]
-        label = " per ".join(headers[role] for role in ("count", "exposure") if role in headers)
+        label = rate_label(headers["count"], self.per, headers.get("exposure"))
         replicated = poisson_draws(some["mu"] * exposure, rng)
         simulated = Simulated(
-            label, self.counts[rows], replicated, exposure, np.ones(len(rows)), private
+            label, self.counts[rows], replicated, exposure / self.per, np.ones(len(rows)), private
         )
         return simulated.along(rows + 1.0, "row")

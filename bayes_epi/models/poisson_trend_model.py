@@ -14,7 +14,7 @@ from scipy import stats
 from bayes_epi.draws import Draws
 from bayes_epi.errors import InputError
 from bayes_epi.models import roles
-from bayes_epi.models.count_models import overdispersion, poisson_draws, readable_per
+from bayes_epi.models.count_models import overdispersion, poisson_draws, rate_label, readable_per
 from bayes_epi.models.counts import (
     exposures,
     whole_counts,
@@ -275,10 +275,10 @@ class PoissonTrend(DataModel):
     ) -> Predictive | None:
         some, rows = self.for_simulation(draws)
         headers, exposure = self.table.headers, self.exposure[rows]
-        label = " per ".join(headers[role] for role in ("count", "exposure") if role in headers)
+        label = rate_label(headers["count"], self.per, headers.get("exposure"))
         rates = np.maximum(some["alpha"] + some["beta"] * self.t[rows], 0)
         replicated = poisson_draws(rates * exposure, rng)
         simulated = Simulated(
-            label, self.counts[rows], replicated, exposure, np.ones(len(rows)), private
+            label, self.counts[rows], replicated, exposure / self.per, np.ones(len(rows)), private
         )
         return simulated.along(self.table["time"][rows], headers["time"])

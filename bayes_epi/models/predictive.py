@@ -90,7 +90,13 @@ def of_sample(
         f"Each point counts the values in one of {bins} ranges that the model finds equally likely."
     )
     return Predictive(
-        "values", 1.0 * counts[0], 1.0 * np.array(counts[1:]), middles, label, (), reading + SINGLY
+        "number of values",
+        1.0 * counts[0],
+        1.0 * np.array(counts[1:]),
+        middles,
+        label,
+        (),
+        reading + SINGLY,
     )
 
 

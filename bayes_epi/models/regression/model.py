@@ -17,7 +17,7 @@ from numba import vectorize
 from bayes_epi import priors
 from bayes_epi.draws import Draws
 from bayes_epi.errors import InputError
-from bayes_epi.models.count_models import overdispersion
+from bayes_epi.models.count_models import overdispersion, rate_label
 from bayes_epi.models.counts import exposures, whole_counts, yes_or_no
 from bayes_epi.models.data_model import DataModel
 from bayes_epi.models.formula import Design, Formula
@@ -29,7 +29,7 @@ from bayes_epi.models.regression.mode import Mode, find_mode
 from bayes_epi.models.regression.rows import Rows
 from bayes_epi.models.residuals import ROWS_CHECKED
 from bayes_epi.models.roles import SIZE, read_regression
-from bayes_epi.priors import Flat, LogF, Normal, Prior
+from bayes_epi.priors import Flat, Gamma, LogF, Normal, Prior
 from bayes_epi.problem import At, FitEvidence, Quantity
 from bayes_epi.result import Answer, Predictive
 from bayes_epi.table import Reading, Table
@@ -279,8 +279,8 @@ class Regression(DataModel):
         found = {"outcome": self._answers.outcome}
         if self.formula.covariates:
             found["covariates"] = ", ".join(headers[name] for name in self.formula.covariates)
-        if self.family.size_role:
-            found[self.family.size_role] = headers.get(SIZE, "none")
+        if SIZE in self.table:
+            found[self.family.size_role] = headers[SIZE]
         return found | self.frequency_column()
 
     def in_prose(self) -> tuple[str, str]:
@@ -336,11 +336,16 @@ class Regression(DataModel):
                 )
                 sentences.append(f"{whose} had {prior}, {per}.")
         for name, prior in self.priors.items():
-            if name not in as_wide + as_log_f:
+            if name == CENTRE and prior == wide[CENTRE]:
+                sentences.append(
+                    "The intercept, at average covariates, had a normal prior centred on the "
+                    f"sample's overall level, with standard deviation {WIDE:g} {unit}."
+                )
+            elif prior == Gamma(0, 0):
+                sentences.append(f"The prior on {name} was flat in its logarithm.")
+            elif name not in as_wide + as_log_f:
                 subject = "the intercept at average covariates" if name == CENTRE else name
                 sentences.append(f"The prior on {subject} was {prior}.")
-        if self.has_intercept and self.priors[CENTRE] == wide[CENTRE]:
-            sentences.append("The intercept's prior was centred on the sample's overall level.")
         return " ".join(sentences)
 
     @cached_property
@@ -403,9 +408,10 @@ class Regression(DataModel):
         checked, some = self._checked, draws.thinned(REPLICATES)
         mean = self.family.mean(some.select(self.terms).values.T @ checked.x.T)
         extra = some.flat(self.extra)[:, None] if self.extra else 0.0
-        label = self.formula.response
+        replicated = self.family.simulate(mean, checked.size, extra, rng)
+        label, per = self.formula.response, self._answers.per
         if self.family.size_role == "trials":
-            label = f"share with {label}"
+            label = f"share with {self._answers.outcome}"
         elif SIZE in self.table:
-            label = f"{label} per {self.table.headers[SIZE]}"
-        return checked.plot(label, self.family.simulate(mean, checked.size, extra, rng), private)
+            label = rate_label(label, per, self.table.headers[SIZE])
+        return replace(checked, size=checked.size / per).plot(label, replicated, private)

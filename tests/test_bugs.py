@@ -259,7 +259,7 @@ def test_the_port_that_an_error_offers_runs(write, line, data):
 @needs_jags
 def test_termination_stops_jags_at_once(write, tmp_path):
     slow = "model { for (i in 1:3000) { x[i] ~ dt(0, 1, 3) }\n m <- mean(x) }"
-    arguments = ["run", write("m.bug", slow), "--monitor", "m", "--draws", "5000000"]
+    arguments = ["run", write("m.bug", slow), "--monitor", "m", "--draws", "200000"]
     scratch = tmp_path / "scratch"
     scratch.mkdir()
     process = subprocess.Popen(

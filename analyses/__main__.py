@@ -36,7 +36,7 @@ def run_script(topic):
 
 def main():
     lessons = {topic: run_script(topic) for topic in TOPICS}
-    from lesson import write_index
+    from toolkit.lesson import write_index
 
     print(f"Open {write_index(list(lessons.values()))}")
     return lessons

@@ -18,8 +18,8 @@ from dataclasses import replace
 import arviz as az
 import numpy as np
 import pandas as pd
-from lesson import COLOURS, Lesson
 from scipy import special, stats
+from toolkit.lesson import COLOURS, Lesson
 
 import bayes_epi
 from bayes_epi.samplers import jags

@@ -17,9 +17,9 @@ limits unless it is given some.
 
 import numpy as np
 import pandas as pd
-from lesson import BLUE, ORANGE, Lesson
-from quadrature import mean_and_sd, midpoints, on_grid
 from scipy import special, stats
+from toolkit.lesson import BLUE, ORANGE, Lesson
+from toolkit.quadrature import mean_and_sd, midpoints, on_grid
 
 import bayes_epi
 from bayes_epi.samplers import grid

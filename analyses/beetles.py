@@ -15,9 +15,9 @@ the manual's figures. Whether a prior is vague depends on the units of the covar
 
 import numpy as np
 import pandas as pd
-from lesson import Lesson
-from quadrature import mean_and_sd, midpoints, on_grid
 from scipy.special import expit, logit
+from toolkit.lesson import Lesson
+from toolkit.quadrature import mean_and_sd, midpoints, on_grid
 
 import bayes_epi
 

@@ -15,8 +15,8 @@ saves storage. It adds no information, though: the thinned chain has the lower E
 
 import arviz as az
 import numpy as np
-from lesson import BLUE, ORANGE, Lesson
 from scipy import stats
+from toolkit.lesson import BLUE, ORANGE, Lesson
 
 import bayes_epi
 from bayes_epi.samplers import gibbs

@@ -15,9 +15,9 @@ ratio is largest among the young. Samplers that agree cannot tell you that the m
 
 import numpy as np
 import pandas as pd
-from lesson import BLUE, ORANGE, Lesson
-from quadrature import around_mode, mean_and_sd
 from scipy import optimize
+from toolkit.lesson import BLUE, ORANGE, Lesson
+from toolkit.quadrature import around_mode, mean_and_sd
 
 import bayes_epi
 

@@ -18,8 +18,8 @@ independent one.
 import arviz as az
 import numpy as np
 import pandas as pd
-from lesson import Lesson
 from scipy import stats
+from toolkit.lesson import Lesson
 
 import bayes_epi
 from bayes_epi.samplers import gibbs

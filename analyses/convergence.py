@@ -19,8 +19,8 @@ from dataclasses import replace
 
 import arviz as az
 import numpy as np
-from lesson import Lesson
 from numba import njit
+from toolkit.lesson import Lesson
 
 import bayes_epi
 from bayes_epi.samplers import metropolis

@@ -17,9 +17,9 @@ Hastings's correction. tutorial_sampler.py shows what happens without it.
 
 import numpy as np
 import pandas as pd
-from lesson import BLUE, ORANGE, Lesson
-from quadrature import mean_and_sd, midpoints, on_grid
 from scipy import special, stats
+from toolkit.lesson import BLUE, ORANGE, Lesson
+from toolkit.quadrature import mean_and_sd, midpoints, on_grid
 
 import bayes_epi
 

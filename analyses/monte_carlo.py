@@ -16,8 +16,8 @@ import shutil
 from pathlib import Path
 
 import numpy as np
-from lesson import BLUE, ORANGE, Lesson
 from scipy import stats
+from toolkit.lesson import BLUE, ORANGE, Lesson
 
 lesson = Lesson(__file__, __doc__)
 rng = np.random.default_rng(0)

@@ -17,9 +17,9 @@ data are cut to six years.
 
 import numpy as np
 import pandas as pd
-from lesson import Lesson
-from quadrature import mean_and_sd, midpoints, on_grid
 from scipy import stats
+from toolkit.lesson import Lesson
+from toolkit.quadrature import mean_and_sd, midpoints, on_grid
 
 import bayes_epi
 from bayes_epi.samplers import exact

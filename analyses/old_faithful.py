@@ -18,9 +18,9 @@ sampler here shows the problem, and the cure of sorting each draw.
 import arviz as az
 import numpy as np
 import pandas as pd
-from lesson import Lesson
-from quadrature import around_mode, mean_and_sd
 from scipy import optimize, special, stats
+from toolkit.lesson import Lesson
+from toolkit.quadrature import around_mode, mean_and_sd
 
 import bayes_epi
 from bayes_epi.models.mixture_model import expectation_maximisation

@@ -16,7 +16,7 @@ adapted from Kruschke's Doing Bayesian Data Analysis.
 """
 
 import numpy as np
-from lesson import Lesson
+from toolkit.lesson import Lesson
 
 lesson = Lesson(__file__, __doc__)
 rng = np.random.default_rng(0)

@@ -16,8 +16,8 @@ table is small enough to sum over every possible set of counts too, which gives 
 
 import numpy as np
 import pandas as pd
-from lesson import Lesson
 from scipy import special, stats
+from toolkit.lesson import Lesson
 
 import bayes_epi
 

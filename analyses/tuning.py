@@ -16,8 +16,8 @@ itself, our sampler finds the step during warm-up.
 
 import arviz as az
 import numpy as np
-from lesson import Lesson
 from numba import njit
+from toolkit.lesson import Lesson
 
 import bayes_epi
 from bayes_epi.samplers import metropolis

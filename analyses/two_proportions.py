@@ -15,10 +15,10 @@ further questions at no cost, such as how likely it is that the vaccinated had t
 
 import numpy as np
 import pandas as pd
-from lesson import BLUE, ORANGE, Lesson
 from matplotlib.patches import Circle
 from numba import njit
 from scipy import stats
+from toolkit.lesson import BLUE, ORANGE, Lesson
 
 import bayes_epi
 from bayes_epi.samplers import metropolis

@@ -12,10 +12,10 @@ if TYPE_CHECKING:
     from bayes_epi.errors import InputError
     from bayes_epi.io.results import load
     from bayes_epi.models.lookup import define
+    from bayes_epi.posterior.target import Target
     from bayes_epi.result import Result
-    from bayes_epi.target import Target
     from bayes_epi.workflows.check import check
-    from bayes_epi.workflows.pieces import check_conditionals, check_density, check_step
+    from bayes_epi.workflows.components import check_conditionals, check_density, check_step
     from bayes_epi.workflows.run import run
 
 __all__ = [
@@ -45,13 +45,13 @@ _HOMES = {
     "data_file": "catalogue",
     "InputError": "errors",
     "Result": "result",
-    "Target": "target",
+    "Target": "posterior.target",
     "load": "io.results",
     "define": "models.lookup",
     "check": "workflows.check",
-    "check_conditionals": "workflows.pieces",
-    "check_density": "workflows.pieces",
-    "check_step": "workflows.pieces",
+    "check_conditionals": "workflows.components",
+    "check_density": "workflows.components",
+    "check_step": "workflows.components",
     "run": "workflows.run",
 }
 

@@ -45,11 +45,11 @@ MODELS = {
     ),
     "gamma": ModelEntry("gamma_model:GammaModel", "shape and scale of positive y"),
     "regression": ModelEntry(
-        "regression.model:Regression", "--formula and --family: [exposure], [trials]"
+        "regression_model.model:Regression", "--formula and --family: [exposure], [trials]"
     ),
     "mixture": ModelEntry("mixture_model:Mixture", "two normal groups hidden in y"),
     "meta-analysis": ModelEntry(
-        "meta_analysis.model:MetaAnalysis",
+        "meta_analysis_model.model:MetaAnalysis",
         "pooled odds ratio: events_treated, n_treated, events_control, n_control, [study]",
     ),
     "prevalence": ModelEntry(

@@ -16,7 +16,7 @@ import numpy as np
 from scipy import optimize, special, stats
 
 from bayes_epi.errors import InputError
-from bayes_epi.target import helper
+from bayes_epi.posterior.target import helper
 
 FLAT, NORMAL, STUDENT_T, LOG_F, GAMMA, INVERSE_GAMMA, BETA = range(7)
 NUMBERS = 4  # a prior, for compiled code: its family above, and three numbers

@@ -11,8 +11,8 @@ from scipy import signal
 
 import bayes_epi
 from bayes_epi import Draws
-from bayes_epi.comparison.diagnostics import summarise
-from bayes_epi.comparison.reference import Reference
+from bayes_epi.diagnostics import summarise
+from bayes_epi.verdict.reference import Reference
 
 # The suite makes about a thousand such comparisons; 4.5 MCSE fails one by chance in 1% of suites.
 MCSES = 4.5

@@ -14,7 +14,7 @@ from scipy.special import softmax
 
 from analyses.verdict_study.samplers import Bench
 from bayes_epi import Draws
-from bayes_epi.comparison.diagnostics import rough_ess
+from bayes_epi.diagnostics import rough_ess
 from bayes_epi.samplers.unbounded import constrain
 
 WALKERS = 32

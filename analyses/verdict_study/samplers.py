@@ -10,11 +10,11 @@ from scipy import signal
 
 from analyses.verdict_study.posteriors import Posterior
 from bayes_epi import Draws, Target
-from bayes_epi.comparison.diagnostics import rough_ess
+from bayes_epi.diagnostics import rough_ess
+from bayes_epi.posterior.target import DENSITY, MATRIX, RNG, VECTOR
 from bayes_epi.samplers import metropolis
 from bayes_epi.samplers.gibbs import mass_inside
 from bayes_epi.samplers.unbounded import constrain, unconstrain
-from bayes_epi.target import DENSITY, MATRIX, RNG, VECTOR
 
 RIGHT, NO_JACOBIAN, STORE_PROPOSAL, ACCEPTED_ONLY, ACCEPT_ALL, NO_HASTINGS, STALE = range(7)
 REVERSED, CLAMP, THIN_TAILS = range(7, 10)

@@ -3,7 +3,7 @@
 import numpy as np
 from scipy.special import chdtrc
 
-from bayes_epi.target import helper
+from bayes_epi.posterior.target import helper
 
 
 @helper

@@ -10,20 +10,21 @@ from typing import TYPE_CHECKING, Any, ClassVar
 import numpy as np
 import pandas as pd
 
-from bayes_epi import bugs, cores, priors
+from bayes_epi import cores, priors
+from bayes_epi.answers.predictive import FEWEST_PEOPLE, of_sample
+from bayes_epi.answers.residuals import data_sets, sample_measures
 from bayes_epi.draws import Draws, split_name
 from bayes_epi.errors import InputError, NotApplicable
-from bayes_epi.io.values import numbers_or_years
-from bayes_epi.models import roles
-from bayes_epi.models.counts import FREQUENCY
-from bayes_epi.models.predictive import FEWEST_PEOPLE, of_sample
-from bayes_epi.models.residuals import data_sets, sample_measures
-from bayes_epi.models.roles import read_roles
+from bayes_epi.io.tables.table import Reading, Role, Table
+from bayes_epi.io.tables.values import numbers_or_years
+from bayes_epi.models.columns import roles
+from bayes_epi.models.columns.counts import FREQUENCY
+from bayes_epi.models.columns.roles import read_roles
+from bayes_epi.models.problem import MOST_ROWS_TOLD_APART, At, FitEvidence, Problem
+from bayes_epi.posterior import bugs
+from bayes_epi.posterior.target import Target
 from bayes_epi.priors import Prior, PriorChoice
-from bayes_epi.problem import MOST_ROWS_TOLD_APART, At, FitEvidence, Problem
 from bayes_epi.result import Answer, Description, Predictive
-from bayes_epi.table import Reading, Role, Table
-from bayes_epi.target import Target
 from bayes_epi.wording import count, listed, number, ratio
 
 if TYPE_CHECKING:

@@ -15,10 +15,10 @@ from bayes_epi.draws import Draws
 from bayes_epi.errors import InputError
 from bayes_epi.models import bugs_priors
 from bayes_epi.models.data_model import SampleModel, interval
+from bayes_epi.models.problem import Quantity
+from bayes_epi.posterior.target import Target, density, helper
 from bayes_epi.priors import Gamma, Prior
-from bayes_epi.problem import Quantity
 from bayes_epi.result import Answer
-from bayes_epi.target import Target, density, helper
 
 if TYPE_CHECKING:
     import pymc as pm

@@ -10,12 +10,12 @@ from typing import Any
 from bayes_epi import priors
 from bayes_epi.catalogue import EXAMPLES, MODELS, data_file
 from bayes_epi.errors import InputError
-from bayes_epi.models.bugs_model import BugsModel, is_bugs_file
+from bayes_epi.io.tables.table import Reading
 from bayes_epi.models.data_model import DataModel
-from bayes_epi.models.user_code import load_function, names_a_function
+from bayes_epi.models.problem import Problem
+from bayes_epi.models.user.bugs_model import BugsModel, is_bugs_file
+from bayes_epi.models.user.code import load_function, names_a_function
 from bayes_epi.priors import PriorChoice
-from bayes_epi.problem import Problem
-from bayes_epi.table import Reading
 
 
 def define(
@@ -94,7 +94,7 @@ def _parsed(texts: Mapping[str, str]) -> dict[str, priors.Prior]:
 def _user_model(model: Any) -> Problem:
     import pymc as pm
 
-    from bayes_epi.models.user_model import user_model
+    from bayes_epi.models.user.pymc_model import user_model
 
     name, title = "model", "Your PyMC model"
     if isinstance(model, str | Path):

@@ -11,7 +11,7 @@ import numpy as np
 from bayes_epi.cores import in_parallel
 from bayes_epi.draws import Draws
 from bayes_epi.errors import InputError
-from bayes_epi.target import RNG, UPDATE, Target, kernel, no_update
+from bayes_epi.posterior.target import RNG, UPDATE, Target, kernel, no_update
 
 # Fills its array, shaped (parameter, draw), and returns its acceptance rates.
 type Chain = Callable[[np.random.Generator, np.ndarray], Mapping[str, float]]

@@ -5,8 +5,8 @@ from collections.abc import Callable
 import numpy as np
 
 from bayes_epi.draws import Draws
+from bayes_epi.posterior.target import OUTPUT, RNG, UPDATE, VECTOR, Target, kernel, loop_for
 from bayes_epi.samplers.chains import run_chains
-from bayes_epi.target import OUTPUT, RNG, UPDATE, VECTOR, Target, kernel, loop_for
 
 
 @kernel(UPDATE, VECTOR, VECTOR, RNG, OUTPUT, lean=True)

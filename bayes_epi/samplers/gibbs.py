@@ -12,10 +12,7 @@ import numpy as np
 from numba import int64
 
 from bayes_epi.draws import Draws
-from bayes_epi.samplers.chains import Chain, run_chains
-from bayes_epi.samplers.starts import Guess, dispersed_start, first_guess
-from bayes_epi.samplers.unbounded import constrain, unconstrain
-from bayes_epi.target import (
+from bayes_epi.posterior.target import (
     DENSITY,
     OUTPUT,
     RNG,
@@ -27,6 +24,9 @@ from bayes_epi.target import (
     kernel,
     loop_for,
 )
+from bayes_epi.samplers.chains import Chain, run_chains
+from bayes_epi.samplers.starts import Guess, dispersed_start, first_guess
+from bayes_epi.samplers.unbounded import constrain, unconstrain
 
 BEST_ACCEPTANCE = 0.44  # for one parameter at a time (Gelman, Roberts and Gilks 1996)
 WARM_UP = (10, 10, 10, 10, 20, 20, 20, 50, 50, 100, 200, 500)  # sweeps between retunings

@@ -9,10 +9,20 @@ from numba import boolean, int64
 
 from bayes_epi.draws import Draws
 from bayes_epi.errors import InputError, NotApplicable
+from bayes_epi.posterior.target import (
+    DENSITY,
+    MATRIX,
+    OUTPUT,
+    RNG,
+    VECTOR,
+    Bounds,
+    Target,
+    kernel,
+    loop_for,
+)
 from bayes_epi.samplers.chains import Chain, run_chains
 from bayes_epi.samplers.grid_layout import Grid, find_grid, locate
 from bayes_epi.samplers.unbounded import constrain, log_height
-from bayes_epi.target import DENSITY, MATRIX, OUTPUT, RNG, VECTOR, Bounds, Target, kernel, loop_for
 from bayes_epi.wording import count
 
 

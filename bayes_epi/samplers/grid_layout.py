@@ -12,9 +12,9 @@ import numpy as np
 from numba import int64
 
 from bayes_epi.errors import NotApplicable
+from bayes_epi.posterior.target import DENSITY, MATRIX, VECTOR, Target, helper, kernel, loop_for
 from bayes_epi.samplers.starts import Guess, first_guess
 from bayes_epi.samplers.unbounded import log_height
-from bayes_epi.target import DENSITY, MATRIX, VECTOR, Target, helper, kernel, loop_for
 
 SEARCH_CELLS = {1: 512, 2: 64, 3: 32}  # per axis
 MOST_CELLS = 17_000_000

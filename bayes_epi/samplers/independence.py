@@ -12,11 +12,20 @@ from numba import float64, int64
 
 from bayes_epi.draws import Draws
 from bayes_epi.errors import NotApplicable
+from bayes_epi.posterior.target import (
+    DENSITY,
+    MATRIX,
+    OUTPUT,
+    RNG,
+    VECTOR,
+    Target,
+    kernel,
+    loop_for,
+)
 from bayes_epi.samplers import metropolis
 from bayes_epi.samplers.chains import Chain, run_chains
 from bayes_epi.samplers.starts import Guess, dispersed_start, first_guess, refit
 from bayes_epi.samplers.unbounded import log_height, to_natural_scale
-from bayes_epi.target import DENSITY, MATRIX, OUTPUT, RNG, VECTOR, Target, kernel, loop_for
 
 HEAVY_TAILS, LIGHT_TAILS = 5.0, 20.0  # degrees of freedom
 LEAST_ACCEPTANCE = 0.25  # below this the chain sticks for long spells that ESS can miss

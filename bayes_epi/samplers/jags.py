@@ -8,9 +8,9 @@ from pathlib import Path
 
 import numpy as np
 
-from bayes_epi.bugs import Program
 from bayes_epi.draws import Draws, split_name
-from bayes_epi.io.draws_in import read_coda
+from bayes_epi.io.draws import read_coda
+from bayes_epi.posterior.bugs import Program
 from bayes_epi.samplers.chains import random_streams
 from bayes_epi.samplers.jags_process import Job, State, running
 

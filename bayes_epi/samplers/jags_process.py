@@ -16,8 +16,8 @@ from pathlib import Path
 from numpy.typing import ArrayLike
 
 from bayes_epi import cores
-from bayes_epi.bugs import NAME, Program, ported, r_dump
 from bayes_epi.errors import InputError
+from bayes_epi.posterior.bugs import NAME, Program, ported, r_dump
 
 HARMLESS = re.compile(r"Adaptation (skipped|incomplete)|WARNING|Warning|NOTE|Unused variable|^\s*$")
 

@@ -7,10 +7,19 @@ import numpy as np
 from numba import int64
 
 from bayes_epi.draws import Draws
+from bayes_epi.posterior.target import (
+    DENSITY,
+    MATRIX,
+    OUTPUT,
+    RNG,
+    VECTOR,
+    Target,
+    kernel,
+    loop_for,
+)
 from bayes_epi.samplers.chains import Chain, run_chains
 from bayes_epi.samplers.starts import Guess, dispersed_start, first_guess, refit
 from bayes_epi.samplers.unbounded import log_height, to_natural_scale
-from bayes_epi.target import DENSITY, MATRIX, OUTPUT, RNG, VECTOR, Target, kernel, loop_for
 
 # For a normal posterior in d dimensions, the best step is this many posterior sds over sqrt(d)
 # (Gelman, Roberts and Gilks 1996).

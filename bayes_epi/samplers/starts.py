@@ -6,8 +6,8 @@ from dataclasses import dataclass
 import numpy as np
 
 from bayes_epi.errors import InputError
+from bayes_epi.posterior.target import Target
 from bayes_epi.samplers.unbounded import height_function, unconstrain
-from bayes_epi.target import Target
 
 DISPERSION = 3.0  # starts are this many times as spread out as the posterior seems to be
 

@@ -5,7 +5,7 @@ from collections.abc import Callable
 
 import numpy as np
 
-from bayes_epi.target import OUTPUT, VECTOR, Target, helper, kernel
+from bayes_epi.posterior.target import OUTPUT, VECTOR, Target, helper, kernel
 
 
 @helper

@@ -8,23 +8,23 @@ from typing import Any
 
 from threadpoolctl import threadpool_limits
 
+from bayes_epi.answers.questions import Questions
 from bayes_epi.catalogue import DEFAULT_CHAINS, DEFAULT_SEED, DEFAULT_TOLERANCE, METHODS, MODELS
-from bayes_epi.comparison.causes.direct_check import Author
-from bayes_epi.comparison.diagnostics import rough_ess
-from bayes_epi.comparison.verdict import FALSE_ALARM
+from bayes_epi.diagnostics import rough_ess
+from bayes_epi.engines.engine import engine_for
+from bayes_epi.engines.settings import Settings
 from bayes_epi.errors import InputError
-from bayes_epi.io.draws_in import Supplied, match, read_draws
-from bayes_epi.models.bugs_model import BugsModel, is_bugs_file
+from bayes_epi.io.draws import Supplied, match, read_draws
 from bayes_epi.models.lookup import define
-from bayes_epi.models.user_code import load_function, names_a_function
+from bayes_epi.models.user.bugs_model import BugsModel, is_bugs_file
+from bayes_epi.models.user.code import load_function, names_a_function
 from bayes_epi.priors import PriorChoice
 from bayes_epi.result import Result
-from bayes_epi.workflows.answers import Questions
-from bayes_epi.workflows.assess import Assessor
+from bayes_epi.verdict.causes.direct_check import Author
+from bayes_epi.verdict.judge import FALSE_ALARM
+from bayes_epi.workflows.checker import Assessor
 from bayes_epi.workflows.conclude import conclude
-from bayes_epi.workflows.engines import engine_for
 from bayes_epi.workflows.reference import reference_for
-from bayes_epi.workflows.settings import Settings
 
 log = logging.getLogger(__name__)
 

@@ -6,19 +6,19 @@ from typing import Any
 
 import numpy as np
 
-from bayes_epi.comparison import criticism
-from bayes_epi.comparison.axes import MOST_PARAMETERS
-from bayes_epi.comparison.diagnostics import in_separate_modes
-from bayes_epi.comparison.reasons import SEPARATE_MODES
-from bayes_epi.comparison.reference import Reference
+from bayes_epi.answers import criticism
+from bayes_epi.answers.questions import Questions, answer
+from bayes_epi.diagnostics import in_separate_modes
 from bayes_epi.draws import Draws
-from bayes_epi.io.cache import versions
-from bayes_epi.problem import Problem
+from bayes_epi.engines.cache import versions
+from bayes_epi.engines.settings import BUDGET, Settings
+from bayes_epi.models.problem import Problem
 from bayes_epi.result import Fit, Result, Verdict, worst_verdict
 from bayes_epi.samplers.chains import random_streams
+from bayes_epi.verdict.axes import MOST_PARAMETERS
+from bayes_epi.verdict.reasons import SEPARATE_MODES
+from bayes_epi.verdict.reference import Reference
 from bayes_epi.wording import listed
-from bayes_epi.workflows.answers import Questions, answer
-from bayes_epi.workflows.settings import BUDGET, Settings
 
 DRAWS_CRITICISED = (500, 4_000)  # at least and at most; between these, the budget decides
 

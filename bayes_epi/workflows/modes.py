@@ -5,10 +5,10 @@ from collections.abc import Callable
 import numpy as np
 from scipy.spatial.distance import cdist
 
-from bayes_epi.comparison.reference import Reference
 from bayes_epi.draws import Draws
-from bayes_epi.problem import Problem
-from bayes_epi.workflows.engines import engine_for
+from bayes_epi.engines.engine import engine_for
+from bayes_epi.models.problem import Problem
+from bayes_epi.verdict.reference import Reference
 
 STRAY_SHARE = 0.002
 LANDMARKS = 2_000

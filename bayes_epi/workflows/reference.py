@@ -6,13 +6,13 @@ from weakref import WeakKeyDictionary
 
 import numpy as np
 
-from bayes_epi.comparison.diagnostics import summarise
-from bayes_epi.comparison.reference import Reference
+from bayes_epi.diagnostics import summarise
 from bayes_epi.draws import Draws
-from bayes_epi.io import cache
-from bayes_epi.problem import Problem
-from bayes_epi.workflows.engines import engine_for
-from bayes_epi.workflows.settings import BUDGET, Settings
+from bayes_epi.engines import cache
+from bayes_epi.engines.engine import engine_for
+from bayes_epi.engines.settings import BUDGET, Settings
+from bayes_epi.models.problem import Problem
+from bayes_epi.verdict.reference import Reference
 
 log = logging.getLogger(__name__)
 

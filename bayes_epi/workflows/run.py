@@ -7,24 +7,24 @@ from typing import Any
 
 from threadpoolctl import threadpool_limits
 
+from bayes_epi.answers.questions import Questions
 from bayes_epi.catalogue import DEFAULT_CHAINS, DEFAULT_SEED, DEFAULT_TOLERANCE, REFERENCE, SAMPLERS
-from bayes_epi.comparison.diagnostics import worst
-from bayes_epi.comparison.verdict import FALSE_ALARM
+from bayes_epi.diagnostics import worst
 from bayes_epi.draws import Draws
+from bayes_epi.engines import run_length
+from bayes_epi.engines.nuts import TARGET_ACCEPTS
+from bayes_epi.engines.settings import BUDGET, Settings
 from bayes_epi.errors import InputError, NotApplicable
 from bayes_epi.models.lookup import define
+from bayes_epi.models.problem import Problem
+from bayes_epi.posterior.target import Bounds
 from bayes_epi.priors import PriorChoice
-from bayes_epi.problem import Problem
 from bayes_epi.result import Fit, Result
 from bayes_epi.samplers import jags_process
-from bayes_epi.target import Bounds
-from bayes_epi.workflows import fitting
-from bayes_epi.workflows.answers import Questions
-from bayes_epi.workflows.assess import Assessor
+from bayes_epi.verdict.judge import FALSE_ALARM
+from bayes_epi.workflows.checker import Assessor
 from bayes_epi.workflows.conclude import conclude
-from bayes_epi.workflows.engines.nuts import TARGET_ACCEPTS
 from bayes_epi.workflows.reference import reference_for
-from bayes_epi.workflows.settings import BUDGET, Settings
 
 log = logging.getLogger(__name__)
 
@@ -130,13 +130,18 @@ def _sample_all(
     usual = [name for name, entry in SAMPLERS.items() if not entry.optional]
     names = usual if asked is None else asked
     target, adequate = problem.target(), settings.ess_range()[0]
-    costs = {name: fitting.estimated_cost(name, target, problem.cost, adequate) for name in names}
+    costs = {
+        name: run_length.estimated_cost(name, target, problem.cost, adequate) for name in names
+    }
     unsuitable = {name: NECK for name in names if has_neck and SAMPLERS[name].fixed_proposal}
     unsuitable |= problem.unsuitable
     sampled: dict[str, Draws] = {}
     left_out = {}
     sample = partial(
-        fitting.sample, quantities=len(problem.names), density_cost=problem.cost, settings=settings
+        run_length.sample,
+        quantities=len(problem.names),
+        density_cost=problem.cost,
+        settings=settings,
     )
     for name in sorted(names, key=costs.__getitem__):
         limited = name == "grid" and grid_limits

@@ -1,0 +1,1 @@
+"""Quantities, predictions, and the checks of fit and prior."""

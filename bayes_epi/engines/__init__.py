@@ -1,0 +1,1 @@
+"""What samples a reference, for how long, and where it is kept."""

@@ -1,0 +1,146 @@
+"""NUTS on a PyMC model's own density and gradient, run by nutpie."""
+
+import time
+from dataclasses import dataclass
+from typing import Any
+
+import numpy as np
+import nutpie
+from numba import carray, cfunc, types
+from numba.extending import register_jitable
+from nutpie.compile_pymc import CompiledPyMCModel
+
+from bayes_epi import cores
+from bayes_epi.draws import Draws
+from bayes_epi.errors import InputError
+from bayes_epi.posterior.compiled import CompiledModel
+from bayes_epi.samplers.chains import random_streams
+from bayes_epi.samplers.starts import conditional_scales
+
+_POINTER = types.CPointer(types.float64)
+
+
+@dataclass(frozen=True)
+class Tuning:
+    warm_up: int
+    target_accept: float
+    learn_correlations: bool
+    tree_depth: int = 10
+
+
+class Nuts:
+    """Compiles once, and samples as often as asked.
+
+    nutpie.compile_pymc_model builds the same object, but recompiles for several seconds in
+    every process. Writing its two small C callbacks here takes a fraction of a second.
+    """
+
+    def __init__(self, model: CompiledModel) -> None:
+        self.model = model
+        function, data = model.height_and_gradient
+        centre, size = model.start, model.start.size
+
+        # nutpie assumes that parameters are roughly of size 1. Rescale those that are far from it.
+        scale = conditional_scales(lambda x: float(function(x, *data)[0]), centre)
+        decades = abs(np.log10(scale))  # past 29 the search found no scale: a cliff, or a flat
+        self.scale = scale = np.where((decades > 2) & (decades < 29), scale, 1.0)
+
+        @register_jitable
+        def evaluate(position: np.ndarray) -> tuple:  # Numba cannot unpack *data inside a try
+            return function(position, *data)
+
+        @cfunc(types.int64(types.uint64, _POINTER, _POINTER, _POINTER, types.voidptr))
+        def height_and_gradient(_: int, point: Any, gradient: Any, height: Any, __: Any) -> int:
+            position = carray(point, size).copy()
+            for j in range(size):
+                position[j] = centre[j] + scale[j] * position[j]
+            try:
+                value, slope = evaluate(position)
+            except Exception:
+                return 1  # to nutpie, a positive status means "reject this point"
+            total = height[0] = value.item()
+            for j in range(size):
+                gradient[j] = slope[j] * scale[j]
+                total += gradient[j]
+            return 0 if abs(total) < np.inf else 1
+
+        self._callback = height_and_gradient
+
+    def sample(
+        self, tuning: Tuning, draws: int, chains: int, seed: int, start: np.ndarray | None = None
+    ) -> tuple[Draws, float]:
+        """The draws, and the gradients that one took. `start` is a position for all chains."""
+        options: dict[str, Any] = {}
+        if tuning.learn_correlations:
+            options = {"adaptation": "low_rank", "mass_matrix_eigval_cutoff": 2.0}
+        began = time.process_time()
+        # Left to block, nutpie would swallow Ctrl-C and return a partial trace.
+        running = nutpie.sample(
+            self._for_nutpie(start),
+            draws=draws,
+            tune=tuning.warm_up,
+            chains=chains,
+            cores=min(chains, cores.available()),
+            seed=int(random_streams("nuts", seed, 1)[0].integers(2**63)),
+            target_accept=tuning.target_accept,
+            maxdepth=tuning.tree_depth,
+            save_warmup=False,
+            progress_bar=False,
+            blocking=False,
+            **options,
+        )
+        try:
+            trace = running.wait()
+        except RuntimeError as error:
+            raise InputError(
+                "NUTS could not start or go on. Check that the model's density is finite at its "
+                f"initial point (model.debug()), and set initval= if not. nutpie said: "
+                f"{str(error).splitlines()[0]}"
+            ) from None
+        seconds = time.process_time() - began
+        points = trace.posterior["point"].to_numpy().reshape(chains * draws, -1)
+        values = self.model.expand((self.model.start + self.scale * points).T)
+        stats = trace.sample_stats
+        return Draws(
+            self.model.names,
+            values,
+            (draws,) * chains,
+            acceptance={"joint": float(stats["mean_tree_accept"].mean())},
+            seconds=seconds,
+            tuning={n: getattr(tuning, n) for n in ("warm_up", "target_accept", "tree_depth")},
+            divergences=int(stats["diverging"].sum()),
+        ), float(stats["n_steps"].mean())
+
+    def _for_nutpie(self, start: np.ndarray | None) -> CompiledPyMCModel:
+        size = self.scale.size
+
+        def initial_point(seed: int) -> np.ndarray:
+            jitter = np.random.default_rng(seed).uniform(-2, 2, size)
+            if start is None:
+                return jitter
+            # nutpie refuses a start at which any slope is exactly 0.
+            return (start - self.model.start) / self.scale + 1e-6 * jitter
+
+        return CompiledPyMCModel(
+            dims={},
+            compiled_logp_func=self._callback,
+            compiled_expand_func=_keep_point,
+            initial_point_func=initial_point,
+            shared_data={},
+            shared_var_keys={},
+            user_data=np.zeros(1),
+            n_expanded=size,
+            shape_info=(["point"], [slice(0, size)], [(size,)]),
+            logp_func=None,
+            expand_func=None,
+            _n_dim=size,
+            _shapes={"point": (size,)},
+            _coords={},
+        )
+
+
+@cfunc(types.int64(types.uint64, types.uint64, _POINTER, _POINTER, types.voidptr), cache=True)
+def _keep_point(size: int, _: int, point: Any, out: Any, __: Any) -> int:
+    for j in range(size):
+        out[j] = point[j]
+    return 0

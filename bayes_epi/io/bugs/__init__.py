@@ -1,0 +1,1 @@
+"""Data and starting values for a BUGS model."""

@@ -1,8 +1,0 @@
-"""Anybody's draws: read them as their source names them, then match the names to a model's."""
-
-from bayes_epi.io.draws_in.coda import read_coda
-from bayes_epi.io.draws_in.matching import match
-from bayes_epi.io.draws_in.sources import read_draws
-from bayes_epi.io.draws_in.supplied import Supplied
-
-__all__ = ["Supplied", "match", "read_coda", "read_draws"]

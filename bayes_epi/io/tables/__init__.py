@@ -1,0 +1,1 @@
+"""A user's table, as the columns that a model asks for."""

@@ -1,0 +1,1 @@
+"""The columns that each model needs, and what they must hold."""

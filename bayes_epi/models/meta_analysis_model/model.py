@@ -1,0 +1,189 @@
+"""Random-effects meta-analysis, with exact likelihoods: nothing is added to zero cells."""
+
+from collections.abc import Mapping
+from typing import TYPE_CHECKING
+
+import numpy as np
+from scipy import stats
+from scipy.special import expit
+
+from bayes_epi.draws import Draws, element_names
+from bayes_epi.errors import InputError
+from bayes_epi.models.columns import roles
+from bayes_epi.models.data_model import DataModel, interval
+from bayes_epi.models.meta_analysis_model.density import log_density, sweep
+from bayes_epi.models.meta_analysis_model.studies import Studies, studies_in
+from bayes_epi.models.problem import FitEvidence, Measure, Quantity
+from bayes_epi.posterior.target import Target
+from bayes_epi.priors import HalfNormal, Normal, Prior
+from bayes_epi.result import Answer, Predictive
+from bayes_epi.wording import count, percent, ratio
+
+if TYPE_CHECKING:
+    import pymc as pm
+
+LIKELIHOODS = ("conditional", "control-baseline")
+FUNNEL = "the posterior narrows as tau nears 0, where one fixed proposal cannot follow"
+FEWEST_FOR_A_FIT = 5  # studies
+
+
+class MetaAnalysis(DataModel):
+    roles = roles.STUDIES
+    option_names = ("likelihood",)
+    fewest_rows = 2
+    unsuitable = {"metropolis": FUNNEL, "independence": FUNNEL}
+
+    def take_data(self) -> None:
+        likelihood = self.options.get("likelihood", LIKELIHOODS[0]).lower().replace("_", "-")
+        if likelihood not in LIKELIHOODS:
+            raise InputError(f"--likelihood is {' or '.join(LIKELIHOODS)}, not {likelihood!r}.")
+        self.baselines, self.studies = likelihood == "control-baseline", studies_in(self.table)
+        self.variables = ("d", "tau", "delta", "mu") if self.baselines else ("d", "tau", "delta")
+        self.prior_families = {"d": (Normal,), "tau": (HalfNormal,)}
+        self.cost = 400.0 * self.studies.count
+        if self.baselines:
+            self.prior_families |= {"mu": (Normal,)}
+        else:
+            self.prior_advice = " Only --likelihood control-baseline has baselines, mu."
+            self.cost += 100 * float(np.sqrt(self.studies.information.min(axis=0)).sum())
+
+    def default_priors(self) -> dict[str, Prior]:
+        # An sd of 10 on the logit scale spans any risk, yet pins down a study with no events.
+        priors: dict[str, Prior] = {"d": Normal(0, 10), "tau": HalfNormal(1), "mu": Normal(0, 10)}
+        return {name: priors[name] for name in self.prior_families}
+
+    def _hyperparameters(self) -> np.ndarray:
+        d, tau, mu = self.priors["d"], self.priors["tau"], self.priors.get("mu", Normal(0, 1))
+        return np.array([d.mean, d.sd, tau.sd, mu.mean, mu.sd], dtype=float)
+
+    def row_by_row_pymc_model(self) -> "pm.Model":
+        from bayes_epi.models.meta_analysis_model.graphs import pymc_model
+
+        return pymc_model(self.studies, self._hyperparameters(), self.baselines)
+
+    def target(self) -> Target:
+        studies = self.studies
+        treated, control = studies.logits
+        start = {"d": float(np.mean(treated - control)), "tau": 0.5}
+        start |= zip(element_names("delta", control.shape), treated - control, strict=True)
+        if self.baselines:
+            start |= zip(element_names("mu", control.shape), control, strict=True)
+        counts = [studies.events[0], studies.sizes[0], studies.events[1], studies.sizes[1]]
+        rows = np.column_stack([*counts, *studies.information])
+        data = np.r_[studies.count, self.baselines, self._hyperparameters(), rows.ravel()]
+        return Target(log_density, start, {"tau": (0, None)}, data, sweep=sweep)
+
+    def log_terms(self, draws: Draws) -> dict[str, np.ndarray]:
+        if terms := super().log_terms(draws):
+            d, tau, *delta = draws.select(self.free_names[: 2 + self.studies.count]).values
+            with np.errstate(all="ignore"):
+                terms["delta"] = (-(((delta - d) / tau) ** 2) / 2 - np.log(tau)).sum(axis=0)
+                terms[""] = terms[""] - terms["delta"]
+        return terms
+
+    def written_out(self) -> tuple[list[str], dict[str, str]]:
+        headers = self.table.headers
+        treated, control = headers["events_treated"], headers["events_control"]
+        meanings = {
+            "d": "the pooled log odds ratio",
+            "tau": "the sd of the log odds ratio between studies",
+            "delta": "each study's log odds ratio",
+        }
+        lines = [f"{treated} given {treated} + {control} ~ Hypergeometric(log odds ratio = delta)"]
+        if self.baselines:
+            meanings["mu"] = "each study's log odds in the control arm"
+            lines = [
+                f"{control} ~ Binomial({headers['n_control']}, logit p = mu)",
+                f"{treated} ~ Binomial({headers['n_treated']}, logit p = mu + delta)",
+            ]
+        return [*lines, "delta ~ Normal(mean=d, sd=tau)"], meanings
+
+    def in_prose(self) -> tuple[str, str]:
+        likelihood = "the exact conditional (hypergeometric) likelihood"
+        if self.baselines:
+            likelihood = "binomial arms and a baseline for each control arm"
+        people, events = count(self.studies.sizes.sum()), count(self.studies.events.sum())
+        return (
+            f"a Bayesian random-effects meta-analysis of odds ratios, with {likelihood},",
+            f"{self.counted('studies')} ({people} people, {events} events)",
+        )
+
+    def key_names(self) -> tuple[list[str], list[str]]:
+        return ["d"], ["tau"]
+
+    def quantities(self, draws: Draws, rng: np.random.Generator) -> list[Quantity]:
+        d, tau = draws.flat("d"), draws.flat("tau")
+        # The typical variance within a study, after Higgins and Thompson (2002).
+        w = 1 / (1 / self.studies.information).sum(axis=0)
+        within = (self.studies.count - 1) * w.sum() / (w.sum() ** 2 - w @ w)
+        return [
+            Quantity("pooled odds ratio", np.exp(d), "ratio"),
+            Quantity("odds ratio in a new study", np.exp(rng.normal(d, tau)), "ratio"),
+            Quantity("heterogeneity, tau", tau),
+            Quantity("heterogeneity, I²", tau**2 / (tau**2 + within), per=100),
+        ]
+
+    def forest(self, draws: Draws) -> list[Quantity]:
+        given = self.table["study"] if "study" in self.table else range(1, self.studies.count + 1)
+        labels = [label if isinstance(label, str) else f"Study {label:g}" for label in given]
+        with np.errstate(all="ignore"):
+            odds = self.studies.events / (self.studies.sizes - self.studies.events)
+            crude = odds[0] / odds[1]
+        return [
+            Quantity(label, np.exp(draws.flat(f"delta[{i}]")), "ratio", observed=float(crude[i]))
+            for i, label in enumerate(labels)
+        ]
+
+    def headline(self, answers: Mapping[str, Answer]) -> str:
+        pooled, new = answers["pooled odds ratio"], answers["odds ratio in a new study"]
+        return (
+            f"The pooled odds ratio, treated against control, is {interval(pooled)}. The "
+            f"probability that it is below 1 is {percent(1 - pooled.above_one)}. The studies "
+            f"differ by tau = {interval(answers['heterogeneity, tau'])}, so a new study's odds "
+            f"ratio has the 95% prediction interval {ratio(new.q025)} to {ratio(new.q975)}."
+        )
+
+    def _simulate(self, draws: Draws, rng: np.random.Generator) -> np.ndarray:
+        """Events shaped (arm, data set, study). Each study's own effect would fit it by
+        construction, so the effects are drawn afresh. Its expected total of events is as seen.
+        """
+        some, studies = draws.thinned(2_000), self.studies
+        delta = rng.normal(some.flat("d"), some.flat("tau"), (studies.count, some.size)).T
+        sizes, total = studies.sizes[:, None], studies.events.sum(axis=0)
+        low, high = np.full(delta.shape, -60.0), np.full(delta.shape, 60.0)
+        for _ in range(30):  # bisection for the log odds midway between the arms
+            middle = (low + high) / 2
+            risks = expit(np.array([middle + delta / 2, middle - delta / 2]))
+            too_many = (sizes * risks).sum(axis=0) > total
+            low, high = np.where(too_many, low, middle), np.where(too_many, middle, high)
+        return stats.binom.rvs(sizes.astype(np.int64), risks, random_state=rng)
+
+    def fit_evidence(self, draws: Draws, rng: np.random.Generator) -> FitEvidence:
+        if self.studies.count < FEWEST_FOR_A_FIT:
+            return FitEvidence(
+                [], f"tau absorbs any difference among fewer than {FEWEST_FOR_A_FIT} studies"
+            )
+        events = np.concatenate([self.studies.events[:, None], self._simulate(draws, rng)], axis=1)
+        sets = Studies(events, self.studies.sizes[:, None])
+        estimates = sets.logits[0] - sets.logits[1]
+        variances = (1 / sets.information).sum(axis=0) + np.median(draws.flat("tau")) ** 2
+        pooled = np.average(estimates, axis=1, weights=1 / variances, keepdims=True)
+        residuals = (estimates - pooled) / np.sqrt(variances)
+        smallness = np.sqrt((1 / self.studies.information).sum(axis=0))
+        trend = np.abs((residuals / np.sqrt(variances)) @ (smallness - smallness.mean()))
+        return FitEvidence(
+            [
+                Measure(
+                    "outlying studies", np.abs(residuals).max(axis=1), "one study stands apart"
+                ),
+                Measure("a trend with study size", trend, "small studies differ from large ones"),
+            ]
+        )
+
+    def predictive(self, draws: Draws, rng: np.random.Generator, private: bool) -> Predictive:
+        """A study's totals are no one's record."""
+        sizes, position = self.studies.sizes[0], np.arange(1.0, self.studies.count + 1)
+        replicated = self._simulate(draws, rng)[0, ::2] / sizes
+        return Predictive(
+            "risk if treated", self.studies.events[0] / sizes, replicated, position, "study"
+        )

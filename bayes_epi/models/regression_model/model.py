@@ -1,0 +1,417 @@
+"""A regression of any family.
+
+Three sets of coefficients appear. Users see `beta`, in their own units. The priors are on those
+of the centred and scaled covariates. The samplers move those, whitened by the curvature at the
+mode, so that they are nearly independent standard normals. Each map is linear.
+"""
+
+import re
+from collections.abc import Mapping
+from dataclasses import replace
+from functools import cached_property
+from typing import TYPE_CHECKING, Any
+
+import numpy as np
+from numba import vectorize
+
+from bayes_epi import priors
+from bayes_epi.answers.residuals import ROWS_CHECKED
+from bayes_epi.draws import Draws
+from bayes_epi.errors import InputError
+from bayes_epi.io.tables.table import Reading, Table
+from bayes_epi.models.columns.counts import exposures, whole_counts, yes_or_no
+from bayes_epi.models.columns.roles import SIZE, read_regression
+from bayes_epi.models.count_models import overdispersion, rate_label
+from bayes_epi.models.data_model import DataModel
+from bayes_epi.models.formulas.formula import Design, Formula
+from bayes_epi.models.problem import At, FitEvidence, Quantity
+from bayes_epi.models.regression_model import cautions, fit
+from bayes_epi.models.regression_model.answers import Answers
+from bayes_epi.models.regression_model.density import density_of, packed
+from bayes_epi.models.regression_model.families import FAMILIES, Family
+from bayes_epi.models.regression_model.mode import Mode, find_mode
+from bayes_epi.models.regression_model.rows import Rows
+from bayes_epi.posterior.target import Target
+from bayes_epi.priors import Flat, Gamma, LogF, Normal, Prior
+from bayes_epi.result import Answer, Predictive
+from bayes_epi.wording import count, listed
+
+if TYPE_CHECKING:
+    import pymc as pm
+
+    from bayes_epi.models.regression_model.graphs import Graphs
+
+WIDE = 10.0  # prior sds on the link scale, for one sd of a covariate or from 0 to 1
+CENTRE = "centre"  # the intercept at average covariates, which is what has a prior
+EXPENSIVE = 20_000  # nanoseconds a density; above this, warm-up trusts the curvature at the mode
+REPLICATES = 500
+
+
+def _family(options: Mapping[str, str]) -> Family:
+    name = options.get("family", "").lower().replace("_", "-").replace("gaussian", "normal")
+    if "formula" not in options or name not in FAMILIES:
+        raise InputError(
+            f"A regression needs --formula 'y ~ x' and --family, one of {', '.join(FAMILIES)}."
+        )
+    return FAMILIES[name]
+
+
+class Regression(DataModel):
+    option_names = ("formula", "family")
+
+    @classmethod
+    def read(
+        cls, data: Any, columns: Mapping[str, str], options: Mapping[str, str], reading: Reading
+    ) -> Table:
+        size_role = _family(options).size_role
+        return read_regression(data, Formula.parse(options["formula"]), size_role, columns, reading)
+
+    def take_data(self) -> None:
+        table, self.family = self.table, _family(self.options)
+        self.formula = Formula.parse(self.options["formula"])
+        self.design = Design(self.formula, table)
+        self.terms, self.extra = self.design.names, self.family.extra
+        self.variables = (*self.terms, self.extra) if self.extra else self.terms
+        for reserved in {CENTRE, self.extra} & set(self.terms):
+            raise InputError(f"The model uses the name {reserved}: rename that column.")
+        spare_rows = 0 if self.family.size_role else 3  # for sigma to have a mean
+        if table.records < len(self.terms) + spare_rows:
+            raise InputError(
+                f"{table.source}: {table.records} rows are too few for {len(self.terms)} terms."
+            )
+        self.has_intercept = self.terms[0] == "Intercept"
+        self.rows = Rows(self._standardised(), *self._response(), table.weights)
+        if dependent := cautions.dependent_columns(self.rows.x):
+            raise InputError(
+                f"{table.source}: collinearity. The data cannot tell "
+                f"{listed([self.terms[j] for j in dependent])} apart, because one is constant or "
+                "a combination of the others. Drop a term."
+            )
+        self.fewer_rows = self.family.shortened(self.rows)
+        row_cost = self.family.cost_per_row + len(self.terms)
+        self.cost = 60.0 + 15 * len(self.terms) + len(self.fewer_rows.y) * row_cost
+        self.prior_names = (CENTRE, *self.terms[1:]) if self.has_intercept else self.terms
+        self.prior_families = dict.fromkeys(self.prior_names, priors.ON_ANY_NUMBER)
+        if self.extra:
+            self.prior_families |= {self.extra: priors.ON_POSITIVE_NUMBERS}
+
+    def _standardised(self) -> np.ndarray:
+        """The design matrix, centred and scaled. `to_beta` takes its coefficients to the user's."""
+        x, weights = self.design.matrix, self.table.weights
+        self.centre = np.zeros(len(self.terms))
+        if self.has_intercept:
+            self.centre[1:] = weights @ x[:, 1:] / weights.sum()
+        spread = np.sqrt(weights @ (x - self.centre) ** 2 / weights.sum())
+        as_it_is = np.isin(x, (0, 1)).all(axis=0) | (spread == 0)
+        if self.has_intercept:
+            as_it_is |= np.ptp(x, axis=0) == 0
+        self.scale = np.where(as_it_is, 1.0, spread)
+        self.to_beta = np.diag(1 / self.scale)
+        self.to_beta[0] -= self.centre / self.scale
+        return (x - self.centre) / self.scale
+
+    def _response(self) -> tuple[np.ndarray, np.ndarray]:
+        table, response = self.table, self.formula.response
+        if not self.family.size_role:
+            return table[response], np.ones(len(table))
+        if self.family.size_role == "exposure":
+            return whole_counts(table, response), exposures(table, SIZE)
+        if SIZE not in table:
+            hint = "For counts, add --column trials=HEADER."
+            return yes_or_no(table, response, hint), np.ones(len(table))
+        y, trials = whole_counts(table, response), whole_counts(table, SIZE)
+        table.require(SIZE, trials > 0, "is no trials at all. Correct it.")
+        table.require(response, y <= trials, f"is more than {table.headers[SIZE]!r}. Correct one.")
+        return y, trials
+
+    @cached_property
+    def _level(self) -> float:
+        """The whole sample's mean, on the link scale. Half an event keeps it finite."""
+        events, size = self.rows.weight @ self.rows.y, self.rows.weight @ self.rows.size
+        if self.family.size_role:
+            events += 0.5
+        if self.family.size_role == "trials":
+            size += 1
+        return float(self.family.link(events / size))
+
+    def _wide_priors(self) -> dict[str, Prior]:
+        unit = 1.0
+        if not self.family.size_role:
+            unit = self.table_moments(self.formula.response)[1] or 1.0
+        if not self.has_intercept:  # the terms then carry the level too
+            unit += abs(self._level)
+        found: dict[str, Prior] = {
+            name: Normal(0, WIDE * unit / float(scale))
+            for name, scale in zip(self.prior_names, self.scale, strict=True)
+        }
+        if self.has_intercept:
+            found[CENTRE] = Normal(self._level, WIDE * unit)
+        return found
+
+    def default_priors(self) -> dict[str, Prior]:
+        found = self._wide_priors()
+        if self.family.ratios and self.has_intercept:
+            # A wide normal prior would put most of a zero cell's posterior at absurd ratios.
+            for name, scale in zip(self.terms[1:], self.scale[1:], strict=True):
+                found[name] = LogF(1, 1 / float(scale))
+        if self.family.extra_prior:
+            found[self.extra] = self.family.extra_prior
+        return found
+
+    def presets(self, current: Mapping[str, Prior]) -> dict[str, Mapping[str, Prior]]:
+        return {"wide": self._wide_priors()}
+
+    def require_proper(self) -> None:
+        if self.extra == "sigma":
+            solved = np.linalg.lstsq(self.fewer_rows.x, self.fewer_rows.y)[0]
+            residual = np.linalg.norm(self.fewer_rows.y - self.fewer_rows.x @ solved)
+            if residual <= 1e-12 * np.linalg.norm(self.fewer_rows.y):
+                raise InputError(
+                    f"{self.table.source}, column {self.formula.response!r}: the terms fit it "
+                    "exactly, so the posterior of sigma is improper."
+                )
+        elif self.extra and not self.priors[self.extra].is_proper:
+            raise InputError(
+                f"The posterior is improper unless the prior on {self.extra} is proper."
+            )
+        flat = [j for j, name in enumerate(self.prior_names) if self.priors[name] == Flat()]
+        if flat:
+            loose = replace(self.fewer_rows, x=self.fewer_rows.x[:, flat])
+            if columns := cautions.separating_columns(self.family, loose):
+                unlimited = listed([self.prior_names[flat[j]] for j in columns])
+                raise InputError(
+                    f"The data give no limit to {unlimited}, so a flat prior leaves the posterior "
+                    "improper. Use the default prior."
+                )
+
+    @cached_property
+    def _standardised_priors(self) -> list[Prior]:
+        pairs = zip(self.prior_names, self.scale, strict=True)
+        return [self.priors[name].times(float(scale)) for name, scale in pairs]
+
+    @cached_property
+    def _mode(self) -> Mode:
+        rows = self.fewer_rows if self.family.size_role else self.rows
+        return find_mode(self.family, rows, self._standardised_priors, self._level)
+
+    def _graphs(self) -> "Graphs":
+        from bayes_epi.models.regression_model.graphs import Graphs
+
+        on_extra = self.priors.get(self.extra)
+        return Graphs(
+            self.family, self.terms, self.to_beta, self._standardised_priors, on_extra, self._mode
+        )
+
+    def pymc_model(self) -> "pm.Model":
+        return self._graphs().plain(self.rows)
+
+    def reference_model(self) -> "pm.Model":
+        return self._graphs().quick(self.fewer_rows)
+
+    @property
+    def gradient_cost(self) -> float:
+        return 1_000 + self.cost  # matrix products are far quicker than the general guess
+
+    def _target(self, names: tuple[str, ...], shift: np.ndarray, matrix: np.ndarray) -> Target:
+        """In coordinates v, where the standardised coefficients are shift + matrix @ v."""
+        on_extra = self.priors.get(self.extra, Flat())
+        data = packed(self.fewer_rows, self._standardised_priors, on_extra, shift, matrix)
+        start = dict(
+            zip(names, np.linalg.solve(matrix, self._mode.coefficients - shift), strict=True)
+        )
+        extras = {self.extra: self._mode.extra} if self.extra else {}
+        return Target(
+            density_of(self.family), start | extras, dict.fromkeys(extras, (0, None)), data
+        )
+
+    def natural_target(self) -> Target:
+        return self._target(self.terms, np.zeros(len(self.terms)), np.linalg.inv(self.to_beta))
+
+    def target(self) -> Target:
+        size, mode = len(self.terms), self._mode
+
+        def report(values: np.ndarray) -> dict[str, np.ndarray]:
+            beta = self.to_beta @ (mode.coefficients[:, None] + mode.factor @ values[:size])
+            return dict(zip(self.names, (*beta, *values[size:]), strict=True))
+
+        directions = tuple(f"direction {j + 1}" for j in range(size))
+        target = self._target(directions, mode.coefficients, mode.factor)
+        covariance = None
+        if self.cost > EXPENSIVE:
+            covariance = np.eye(len(target.names))
+            if self.extra:  # the curvature in its logarithm
+                points = np.repeat(target.point[:, None], 3, axis=1)
+                points[-1] *= np.exp([-0.01, 0, 0.01])
+                curvature = -1e4 * (target.log_density_at(points) @ [1, -2, 1])
+                covariance[-1, -1] = 1 / max(1.0, curvature)
+        return replace(target, covariance=covariance, report=report)
+
+    @property
+    def free_names(self) -> tuple[str, ...]:
+        return self.variables or ()
+
+    def log_priors(self, draws: Draws) -> dict[str, np.ndarray]:
+        values = dict(zip(draws.names, draws.values, strict=True))
+        values[CENTRE] = values[self.terms[0]] + self.centre @ draws.select(self.terms).values
+        return {name: prior.log_density(values[name]) for name, prior in self.priors.items()}
+
+    def row_log_likelihoods(self, at: Mapping[str, np.ndarray]) -> np.ndarray:
+        eta = np.hstack([at[term] for term in self.terms]) @ self.design.matrix.T
+        return self._each_row(self.rows.y, self.rows.size, eta, at.get(self.extra, 0.0))
+
+    @cached_property
+    def _each_row(self) -> Any:
+        return vectorize(self.family.log_likelihood)
+
+    def written_out(self) -> tuple[list[str], dict[str, str]]:
+        distribution = self.family.written.format(size=self.table.headers.get(SIZE, 1))
+        lines = [
+            f"{self.formula.response} ~ {distribution.replace(' × 1)', ')').replace(' × 1,', ',')}",
+            f"eta: {self.formula.text.partition('~')[2].strip()}",
+        ]
+        meanings = {CENTRE: "eta at the average of every term"} if self.has_intercept else {}
+        for factor, level in self.design.reference_levels().items():
+            meanings[factor] = f"reference level: {level}"
+        return lines, meanings
+
+    def roles_filled(self) -> dict[str, str]:
+        headers = self.table.headers
+        found = {"outcome": self._answers.outcome}
+        if self.formula.covariates:
+            found["covariates"] = ", ".join(headers[name] for name in self.formula.covariates)
+        if SIZE in self.table:
+            found[self.family.size_role] = headers[SIZE]
+        return found | self.frequency_column()
+
+    def in_prose(self) -> tuple[str, str]:
+        first, *others = self.formula.covariates or [""]
+        method = f"a Bayesian {self.family.method} of {self._answers.outcome}"
+        if first:
+            method += f" on {first}"
+        if others:
+            method += f", adjusted for {listed(others, len(others))},"
+        if re.search(r"[:*(]", self.formula.text):
+            method = f"{method.rstrip(',')} (model formula: {self.formula.text.strip()})"
+        weights, events = self.rows.weight, count(self.rows.weight @ self.rows.y)
+        if self.family.size_role == "trials" and SIZE in self.table:
+            people = count(weights @ self.rows.size)
+            groups = (
+                f" in {self.counted('groups')}"
+                if len(self.table) + self.table.incomplete > 1
+                else ""
+            )
+            return method, f"{people} people{groups} ({events} events)"
+        if self.family.size_role == "trials":
+            return method, f"{self.counted('people')} ({events} events)"
+        if not self.family.size_role:
+            return method, self.counted("observations")
+        time = (
+            f" in {count(weights @ self.rows.size)} {self.table.headers[SIZE]}"
+            if SIZE in self.table
+            else ""
+        )
+        return method, f"{self.counted('counts')} ({events} events{time})"
+
+    def prior_words(self) -> str:
+        defaults, wide = self.default_priors(), self._wide_priors()
+        slopes = [name for name in self.prior_names if name != CENTRE]
+        as_wide = [name for name in slopes if self.priors[name] == wide[name]]
+        as_log_f = [n for n in slopes if self.priors[n] == defaults[n] and n not in as_wide]
+        per = "per standard deviation of a continuous covariate, or from 0 to 1 of an indicator"
+        unit = (
+            "on the link scale" if self.family.size_role else "standard deviations of the outcome"
+        )
+        if not self.has_intercept:
+            unit += ", widened for the overall level"
+        sentences = []
+        for names, prior in (
+            (as_log_f, "weakly informative log-F(1, 1) priors"),
+            (as_wide, f"normal priors with mean 0 and standard deviation {WIDE:g} {unit}"),
+        ):
+            if names:
+                whose = (
+                    "Coefficients"
+                    if names == slopes
+                    else f"The coefficients of {listed(names, 20)}"
+                )
+                sentences.append(f"{whose} had {prior}, {per}.")
+        for name, prior in self.priors.items():
+            if name == CENTRE and prior == wide[CENTRE]:
+                sentences.append(
+                    "The intercept, at average covariates, had a normal prior centred on the "
+                    f"sample's overall level, with standard deviation {WIDE:g} {unit}."
+                )
+            elif prior == Gamma(0, 0):
+                sentences.append(f"The prior on {name} was flat in its logarithm.")
+            elif name not in as_wide + as_log_f:
+                subject = "the intercept at average covariates" if name == CENTRE else name
+                sentences.append(f"The prior on {subject} was {prior}.")
+        return " ".join(sentences)
+
+    @cached_property
+    def _answers(self) -> Answers:
+        return Answers(self.family, self.design, self.table, float(self.family.mean(self._level)))
+
+    def quantities(self, draws: Draws, rng: np.random.Generator) -> list[Quantity]:
+        return self._answers.quantities(draws)
+
+    def forest(self, draws: Draws) -> list[Quantity]:
+        return self._answers.comparisons(draws)
+
+    def headline(self, answers: Mapping[str, Answer]) -> str:
+        return self._answers.headline(answers, self.derived)
+
+    def key_names(self) -> tuple[list[str], list[str]]:
+        leading = self._answers.leading()
+        return leading, [name for name in self.names if name not in leading]
+
+    def predictions(self, draws: Draws, at: At, rng: np.random.Generator) -> list[Quantity]:
+        return self._answers.predictions(draws, at, rng)
+
+    def caveats(self, draws: Draws) -> list[str]:
+        found, family = [], self.family
+        if columns := cautions.separating_columns(family, self.fewer_rows):
+            terms = [self.terms[j] for j in columns if j or not self.has_intercept]
+            found.append(cautions.separation(terms or ["Intercept"]))
+        if self.has_intercept:
+            found += cautions.near_collinearity(self.rows.x[:, 1:], self.terms[1:])
+        if not self.extra:
+            rows, mean = self.rows, family.mean(self.design.matrix @ self._middle(draws)[0])
+            variance = family.variance(mean, rows.size, 0.0).clip(1e-6)
+            other = ", or use --family negative-binomial" if family.size_role == "exposure" else ""
+            for caveat in overdispersion(
+                rows.y, rows.size * mean, variance, rows.weight, len(self.terms)
+            ):
+                found.append(f"{caveat} Add a missing term{other}.")
+        return found
+
+    def _middle(self, draws: Draws) -> tuple[np.ndarray, float]:
+        """The coefficients' means, which keep to a ridge as medians need not, and the extra."""
+        extra = float(np.median(draws.flat(self.extra))) if self.extra else 0.0
+        return draws.select(self.terms).values.mean(axis=1), extra
+
+    @cached_property
+    def _checked(self) -> fit.Checked:
+        return fit.checked(self.family, self.design, self.rows, self.some_records(ROWS_CHECKED))
+
+    def fit_evidence(self, draws: Draws, rng: np.random.Generator) -> FitEvidence:
+        evidence = self._checked.evidence(*self._middle(draws), rng)
+        return self.scoped(
+            evidence,
+            len(self._checked.y),
+            whole=len(self.fewer_rows.y) if self._checked.single_events else None,
+        )
+
+    def predictive(
+        self, draws: Draws, rng: np.random.Generator, private: bool
+    ) -> Predictive | None:
+        checked, some = self._checked, draws.thinned(REPLICATES)
+        mean = self.family.mean(some.select(self.terms).values.T @ checked.x.T)
+        extra = some.flat(self.extra)[:, None] if self.extra else 0.0
+        replicated = self.family.simulate(mean, checked.size, extra, rng)
+        label, per = self.formula.response, self._answers.per
+        if self.family.size_role == "trials":
+            label = f"share with {self._answers.outcome}"
+        elif SIZE in self.table:
+            label = rate_label(label, per, self.table.headers[SIZE])
+        return replace(checked, size=checked.size / per).plot(label, replicated, private)

@@ -1,0 +1,1 @@
+"""Users' own PyMC and BUGS models."""

@@ -1,0 +1,322 @@
+"""A PyMC model as Numba functions of one flat vector.
+
+A "position" holds the model's free variables on PyMC's unbounded scale.
+"""
+
+import hashlib
+import warnings
+from collections.abc import Callable, Iterator, Sequence
+from contextlib import contextmanager
+from functools import cached_property
+from typing import Any
+
+import numpy as np
+import pymc as pm
+import pytensor
+import pytensor.tensor as pt
+from numba import njit
+from pymc.logprob.utils import replace_rvs_by_values
+from pymc.pytensorf import rewrite_pregrad
+from pytensor.compile import SharedVariable
+from pytensor.graph import Constant, graph_replace
+from pytensor.graph.traversal import ancestors, graph_inputs
+
+from bayes_epi.draws import SLASH, Draws, element_names, split_name
+from bayes_epi.errors import InputError
+from bayes_epi.models.problem import MOST_DERIVED, MOST_PARAMETERS, MOST_ROWS_TOLD_APART
+from bayes_epi.posterior.target import DENSITY, MATRIX
+
+
+@contextmanager
+def _quietly() -> Iterator[None]:
+    """Without a C compiler, which would take minutes over graphs that run only once.
+
+    Without fast-math too: under it, fresh and cached code round differently, and draws then part.
+    """
+    with pytensor.config.change_flags(cxx="", numba__fastmath=False), warnings.catch_warnings():
+        warnings.simplefilter("ignore")
+        yield
+
+
+class CompiledModel:
+    @_quietly()
+    def __init__(self, model: pm.Model, variables: Sequence[str] | None = None) -> None:
+        self.model = model
+        _refuse_unsupported(model)
+        start = model.initial_point(random_seed=0)
+        parts = [np.asarray(start[value.name], dtype=float) for value in model.value_vars]
+        self.start = np.concatenate([part.ravel() for part in parts])
+        if self.start.size > MOST_PARAMETERS:
+            raise InputError(
+                f"The model has {self.start.size:,} parameters; the limit is {MOST_PARAMETERS:,}."
+            )
+        self._position = pt.dvector("position", shape=(self.start.size,))
+        self._values = _unpack(self._position, model.value_vars, [part.shape for part in parts])
+
+        candidates = [*model.free_RVs, *_not_random(model, model.deterministics)]
+        self._graphs = {
+            variable.name: graph
+            for variable, graph in zip(
+                candidates, self._of_position(model.replace_rvs_by_values(candidates)), strict=True
+            )
+        }
+        self.shapes = self._shapes_of(self._graphs)
+        self.free_variables = tuple(rv.name for rv in model.free_RVs)
+        self.variables = tuple(n.replace("/", SLASH) for n in variables or self._worth_reporting())
+        self.names = self._elements(self.variables)
+        self.free_names = self._elements(self.free_variables)
+        self._prior_draws: dict[str, Any] = {}
+
+    @cached_property
+    def cost(self) -> float:
+        """Roughly the nanoseconds that one density takes, judged by the size of its arrays."""
+        return 200.0 + 12.0 * (self.start.size + sum(a.size for a in _arrays([self._log_height])))
+
+    @cached_property
+    @_quietly()
+    def height_and_gradient(self) -> tuple[Callable, tuple]:
+        """A jitted f(position, *data) giving the log density and its gradient, and that data."""
+        height = rewrite_pregrad(self._log_height)
+        try:
+            gradient = pt.grad(height, self._position, disconnected_inputs="ignore")
+        except (NotImplementedError, pytensor.gradient.NullTypeGradError) as error:
+            raise InputError(f"NUTS needs the model's gradient, and it has none: {error}") from None
+        return _jit(self._position, [height, gradient])
+
+    @cached_property
+    def log_height(self) -> Callable:
+        """The log density of a position, as the hand-written samplers take it."""
+        function, data = _jit(self._position, [self._log_height])
+        return njit(DENSITY.signature)(lambda position, _: function(position, *data)[0].item())
+
+    def expand(self, positions: np.ndarray) -> np.ndarray:
+        """The reported quantities, one row for each of `names`, at each column of `positions`."""
+        return self._expand(np.ascontiguousarray(positions))
+
+    def positions(self, draws: Draws) -> np.ndarray | None:
+        """The inverse of `expand`. None if the draws lack a free variable."""
+        if not set(self.free_names) <= set(draws.names):
+            return None
+        return self._unconstrain(np.ascontiguousarray(draws.select(self.free_names).values))
+
+    def log_terms(self, positions: np.ndarray) -> np.ndarray:
+        """On the natural scale: each free variable's log prior, and last the log likelihood."""
+        terms = self._log_terms(np.ascontiguousarray(positions))
+        return np.where(np.isnan(terms), -np.inf, terms)
+
+    @cached_property
+    @_quietly()
+    def row_names(self) -> list[str]:
+        """The likelihood's elements, unless there are too many to tell apart."""
+        shapes = self._shapes_of(self._row_graphs)
+        if sum(np.prod(shape) for shape in shapes.values()) > MOST_ROWS_TOLD_APART:
+            return []
+        return [row for name, shape in shapes.items() for row in element_names(name, shape)]
+
+    def log_rows(self, positions: np.ndarray) -> np.ndarray:
+        """The log likelihood of each of `row_names`."""
+        return self._log_rows(np.ascontiguousarray(positions))
+
+    @cached_property
+    def supports(self) -> dict[str, tuple[float, float]]:
+        """The fixed bounds of free scalars, found by sending coordinates far out."""
+        size, found = self.start.size, {}
+        # Singly, and together too, because one variable may set another's bounds.
+        signs = np.random.default_rng(0).choice([-1, 1], (size, 64))
+        directions = np.c_[np.eye(size), np.ones(size), signs]
+        ends = []
+        for reach in (-300, -200, 200, 300):
+            values = self.expand(self.start[:, None] + reach * directions)
+            ends.append(np.array([np.fmin.reduce(values, axis=1), np.fmax.reduce(values, axis=1)]))
+        with np.errstate(invalid="ignore"):
+            near, far = np.array(ends[1:3]), np.array(ends[::3])
+            limits = [
+                (f(near[:, i], axis=0), f(far[:, i], axis=0))
+                for i, f in enumerate((np.min, np.max))
+            ]
+            low, high = (
+                np.where(abs(a - b) < 1e-12 * (1 + abs(a)), b.round(30), sign * np.inf)
+                for (a, b), sign in zip(limits, (-1, 1), strict=True)
+            )
+        for name, *bounds in zip(self.names, low, high, strict=True):
+            if name in self.free_names and bounds[0] < bounds[1] and np.isfinite(bounds).any():
+                found[name] = float(bounds[0]), float(bounds[1])
+        return found
+
+    @_quietly()
+    def prior_draws(self, name: str) -> np.ndarray | None:
+        variable, index = split_name(name)
+        if variable not in self.free_variables:
+            return None
+        if variable not in self._prior_draws:
+            try:
+                draws = pm.draw(self.model[variable], 4_000, random_seed=0, mode="FAST_COMPILE")
+            except (NotImplementedError, ValueError):  # improper, or too vague to draw from
+                draws = None
+            self._prior_draws[variable] = draws
+        draws = self._prior_draws[variable]
+        return None if draws is None else draws[:, *index]
+
+    def fingerprint(self) -> str | None:
+        """A digest of the graph and its data. None if it calls code that we cannot see into."""
+        digest = hashlib.sha256(repr(self.names).encode() + self.start.tobytes())
+        outputs = [self._log_height, *(self._graphs[name] for name in self.variables)]
+        return digest.hexdigest() if _digest_graph(outputs, digest) else None
+
+    @cached_property
+    @_quietly()
+    def _log_height(self) -> pt.TensorVariable:
+        return self._of_position([self.model.logp()])[0]
+
+    @cached_property
+    def _expand(self) -> Callable:
+        graphs = [self._graphs[name] for name in self.variables]
+        return _over_columns(self._position, graphs, len(self.names))
+
+    @cached_property
+    @_quietly()
+    def _log_terms(self) -> Callable:
+        model = self.model
+        priors = model.logp(model.free_RVs, jacobian=False, sum=False)
+        terms = self._of_position([*(prior.sum() for prior in priors), model.datalogp])
+        return _over_columns(self._position, terms, len(terms))
+
+    @cached_property
+    @_quietly()
+    def _row_graphs(self) -> dict[str, Any]:
+        observed = [*self.model.observed_RVs, *self.model.potentials]
+        terms = self._of_position(self.model.logp(observed, sum=False)) if observed else []
+        return {variable.name: term for variable, term in zip(observed, terms, strict=True)}
+
+    @cached_property
+    def _log_rows(self) -> Callable:
+        return _over_columns(self._position, [*self._row_graphs.values()], len(self.row_names))
+
+    @cached_property
+    @_quietly()
+    def _unconstrain(self) -> Callable:
+        model = self.model
+        flat = pt.dvector("natural", shape=(len(self.free_names),))
+        natural = _unpack(flat, model.free_RVs, [self.shapes[n] for n in self.free_variables])
+        parts = []
+        for rv in map(model.values_to_rvs.get, model.value_vars):
+            transform = model.rvs_to_transforms[rv]
+            parts.append(transform.forward(natural[rv], *rv.owner.inputs) if transform else rv)
+        return _over_columns(
+            flat, replace_rvs_by_values(parts, rvs_to_values=natural), self.start.size
+        )
+
+    def _of_position(self, graphs: Sequence[Any]) -> list[Any]:
+        return list(graph_replace(list(graphs), self._values, strict=False))
+
+    def _shapes_of(self, graphs: dict[str, Any]) -> dict[str, tuple[int, ...]]:
+        shapes = pytensor.function(
+            [self._position],
+            [graph.shape for graph in graphs.values()],
+            mode="FAST_COMPILE",
+            on_unused_input="ignore",
+        )(self.start)
+        return {name: tuple(map(int, shape)) for name, shape in zip(graphs, shapes, strict=True)}
+
+    def _elements(self, variables: Sequence[str]) -> tuple[str, ...]:
+        names = (n for name in variables for n in element_names(name, self.shapes[name]))
+        return tuple(name.replace(SLASH, "/") for name in names)  # PyMC refuses a slash
+
+    def _worth_reporting(self) -> list[str]:
+        derived = [name for name in self.shapes if name not in self.free_variables]
+        while sum(np.prod(self.shapes[name]) for name in derived) > MOST_DERIVED:
+            derived.remove(max(derived, key=lambda name: np.prod(self.shapes[name])))
+        return [*self.free_variables, *derived]
+
+
+def _refuse_unsupported(model: pm.Model) -> None:
+    if not model.free_RVs:
+        raise InputError("The model has no unobserved variable, so there is nothing to sample.")
+    if discrete := [model.values_to_rvs[value].name for value in model.discrete_value_vars]:
+        raise InputError(
+            f"NUTS cannot sample the discrete variable {discrete[0]}. Sum it out of the model, "
+            "for example with pm.Mixture; draws of the remaining parameters can then be checked."
+        )
+
+
+def _not_random(model: pm.Model, deterministics: Sequence[Any]) -> list[Any]:
+    """Those that the free variables fix, without a fresh random draw of their own."""
+    known = model.basic_RVs
+
+    def draws_afresh(variable: Any) -> bool:
+        sources = ancestors([variable], blockers=known)
+        return any(isinstance(v.type, pytensor.tensor.random.type.RandomType) for v in sources)
+
+    return [variable for variable in deterministics if not draws_afresh(variable)]
+
+
+def _unpack(flat: Any, variables: Sequence[Any], shapes: Sequence[tuple]) -> dict[Any, Any]:
+    pieces, first = {}, 0
+    for variable, shape in zip(variables, shapes, strict=True):
+        size = int(np.prod(shape))
+        piece = flat[first : first + size].reshape(shape) if shape else flat[first]
+        pieces[variable] = variable.type.filter_variable(piece.astype(variable.dtype))
+        first += size
+    return pieces
+
+
+@_quietly()
+def _jit(vector: Any, outputs: list[Any]) -> tuple[Callable, tuple]:
+    function = pm.compile([vector], outputs, mode="NUMBA", on_unused_input="ignore")
+    return function.vm.jit_fn, tuple(shared.get_value() for shared in function.get_shared())
+
+
+def _over_columns(vector: Any, graphs: Sequence[Any], rows: int) -> Callable:
+    joined = pt.concatenate([pt.as_tensor(g).astype("float64").ravel() for g in graphs])
+    function, data = _jit(vector, [joined])
+
+    @njit((MATRIX, MATRIX))
+    def fill(columns: np.ndarray, out: np.ndarray) -> None:
+        for i in range(columns.shape[1]):
+            row = function(columns[:, i].copy(), *data)[0]
+            for j in range(rows):
+                out[j, i] = row[j]
+
+    def apply(columns: np.ndarray) -> np.ndarray:
+        out = np.empty((rows, columns.shape[1]))
+        fill(columns, out)
+        return out
+
+    return apply
+
+
+def leaf_value(leaf: Any) -> np.ndarray | None:
+    if isinstance(leaf, SharedVariable | Constant) and isinstance(leaf.type, pt.TensorType):
+        return np.asarray(leaf.get_value() if isinstance(leaf, SharedVariable) else leaf.data)
+    return None
+
+
+def _arrays(outputs: Sequence[Any]) -> list[np.ndarray]:
+    return [array for leaf in graph_inputs(outputs) if (array := leaf_value(leaf)) is not None]
+
+
+def _digest_graph(outputs: Sequence[Any], digest: Any) -> bool:
+    variables = list(ancestors(outputs))
+    order = {variable: i for i, variable in enumerate(variables)}
+    digest.update(repr([order[output] for output in outputs]).encode())
+    for variable in variables:
+        digest.update(repr(variable.type).encode())
+        if (node := variable.owner) is None:
+            if (array := leaf_value(variable)) is not None:
+                digest.update(repr(array.shape).encode() + array.tobytes())
+            elif isinstance(variable, Constant):
+                digest.update(repr(variable.data).encode())
+            elif isinstance(variable, SharedVariable):
+                return False
+            continue
+        op = getattr(node.op, "core_op", None) or getattr(node.op, "scalar_op", node.op)
+        ours = type(op).__module__.split(".")[0] in ("pytensor", "pymc")
+        if not ours or type(op).__name__ == "FromFunctionOp":
+            return False
+        settings = [getattr(op, name) for name in getattr(op, "__props__", ())]
+        wiring = [order[source] for source in node.inputs], variable.index
+        digest.update(repr((type(op), str(node.op), settings, wiring)).encode())
+        inner = getattr(op, "fgraph", None)
+        if inner is not None and not _digest_graph([*inner.outputs, *inner.inputs], digest):
+            return False
+    return True

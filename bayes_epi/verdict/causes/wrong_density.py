@@ -1,0 +1,262 @@
+"""The sampler works, but on another density: a Jacobian, a prior or the likelihood is wrong."""
+
+from collections.abc import Iterator, Mapping, Sequence
+from functools import partial
+
+import numpy as np
+
+from bayes_epi.draws import Draws, split_name, variables
+from bayes_epi.verdict.causes.case import Case, Explanation
+from bayes_epi.verdict.causes.moves import repeats, walks_on
+from bayes_epi.verdict.causes.tilts import Tilt, fitted, tilted
+from bayes_epi.wording import listed
+
+LIKELIHOOD = ""  # the key of the likelihood among the log terms; each prior's is its variable
+FITTED = 10.0  # the penalty for a number that was chosen to fit
+
+JACOBIAN_FIX = (
+    "Add the log Jacobian to the density: log x for a log scale, log x + log(1 − x) for logit."
+)
+OFF_BY_ONE = "the shape of a prior, or a count in a conjugate update, is off by one"
+EXTRA_JACOBIAN_FIX = "Count the Jacobian once, and only if the walk is on the transformed scale."
+PRIOR_FIX = (
+    "Count each prior once, and check whether its function takes a rate, scale, sd or precision."
+)
+LIKELIHOOD_FIX = (
+    "Count each observation once, and check that every parameter enters the likelihood."
+)
+
+
+def bounded_groups(case: Case) -> list[list[str]]:
+    """The sets of bounded parameters that one slip might affect: all, one variable, or one."""
+    supports = case.anatomy.supports()
+    bounded = [name for name in case.ours.names if name in supports]
+    whole = {v: [bounded[i] for i in rows] for v, rows in variables(bounded).items()}
+    scalars = [names[0] for names in whole.values() if len(names) == 1]
+    near = dict.fromkeys([*(split_name(name)[0] for name in case.focus), *list(whole)[:6]])
+    groups = [bounded, scalars, *(whole[variable] for variable in near if variable in whole)]
+    groups += [[name] for name in case.differing if name in supports]
+    return [list(group) for group in dict.fromkeys(map(tuple, groups)) if group]
+
+
+def log_jacobian(
+    supports: Mapping[str, tuple[float, float]],
+    names: Sequence[str],
+    logit: bool,
+    power: float,
+    draws: Draws,
+) -> np.ndarray | None:
+    if not set(names) <= set(draws.names):
+        return None
+    total = np.zeros(draws.size)
+    for name in names:
+        (low, high), x = supports[name], draws.flat(name)
+        total += np.log(x - low) if np.isfinite(low) else np.log(high - x)
+        if logit and np.isfinite(high - low):
+            total += np.log(high - x)
+    return power * total
+
+
+def jacobians(case: Case) -> Iterator[Explanation]:
+    supports = case.anatomy.supports()
+
+    powers = {-1: "a walk on the {} scale gives without its Jacobian"}
+    powers[1] = "a Jacobian for the {} scale gives if it is counted twice, or not needed"
+    for names in bounded_groups(case):
+        has_top = any(np.isfinite(supports[name][1] - supports[name][0]) for name in names)
+        for logit in (True, False) if has_top else (False,):
+            # Each of these is also a prior, unless the chain is seen to walk on that scale.
+            seen = all(
+                walks_on(case, name, supports[name], logit) for name in _watched(case, names)
+            )
+            for power, meaning in powers.items():
+                yield Explanation(
+                    "missing-jacobian",
+                    f"The draws follow the posterior {'divided' if power < 0 else 'multiplied'} by "
+                    f"{'x(1 − x)' if logit else 'x'} for x = {listed(names, 4)}, which is what "
+                    f"{meaning.format('logit' if logit else 'log')}.",
+                    JACOBIAN_FIX if power < 0 else EXTRA_JACOBIAN_FIX,
+                    names,
+                    tilted(case, partial(log_jacobian, supports, names, logit, power)),
+                    penalty=0 if power < 0 else 6,
+                    rivals={} if seen else {"wrong-prior": OFF_BY_ONE},
+                    rules_out=("wrong-prior",) if seen else (),
+                )
+
+
+def _watched(case: Case, names: Sequence[str]) -> list[str]:
+    return [name for name in case.focus if name in names][:1] or list(names[:1])
+
+
+def priors_and_likelihood(case: Case) -> Iterator[Explanation]:
+    terms = case.log_terms
+
+    def term(keys: Sequence[str], power: float) -> Tilt:
+        def tilt(draws: Draws) -> np.ndarray | None:
+            found = terms(draws)
+            return power * np.sum([found[key] for key in keys], axis=0) if found else None
+
+        return tilt
+
+    priors = [key for key, values in terms(case.ours).items() if key and np.ptp(values) > 1e-9]
+    blamed = {split_name(name)[0] for name in case.focus}
+    priors.sort(key=lambda key: key not in blamed)
+    for keys in dict.fromkeys([tuple(priors), *((key,) for key in priors[:6])] if priors else []):
+        whose = f"the prior on {listed(keys, 4)}"
+        explain = partial(
+            Explanation, "wrong-prior", fix=PRIOR_FIX, parameters=_elements(case, keys)
+        )
+        for power, slip in ((-1.0, "left out"), (1.0, "counted twice")):
+            evidence = f"The draws match the posterior with {whose} {slip}."
+            yield explain(evidence, misfit=tilted(case, term(keys, power)), penalty=3 + (power > 0))
+        # One misunderstanding of a library's function affects every prior that uses it.
+        slips: dict[str, dict[str, Tilt]] = {}
+        for key in keys[:6]:
+            for slip, tilt in _misreadings(case, key, terms(case.ours)[key]):
+                slips.setdefault(slip, {})[key] = tilt
+        for slip, tilts in slips.items():
+            if len(tilts) > 1 or len(keys) == 1:
+                yield explain(
+                    f"The draws match the posterior if the prior on {listed([*tilts], 4)} "
+                    f"takes {slip}.",
+                    parameters=_elements(case, [*tilts]),
+                    misfit=tilted(case, partial(_sum, [*tilts.values()])),
+                    penalty=3,
+                )
+        if len(keys) == 1:
+            misfit, (power,) = fitted(case, [term(keys, 1)])
+            evidence = f"The draws match the posterior with {whose} to the power {1 + power:.2g}."
+            yield explain(
+                evidence, misfit=misfit if power > -1 else None, penalty=FITTED, vague=True
+            )
+
+    if LIKELIHOOD in terms(case.ours):
+        explain = partial(
+            Explanation, "wrong-likelihood", fix=LIKELIHOOD_FIX, parameters=case.differing
+        )
+        for power, slip in ((1, "counted twice"), (-1, "left out")):
+            evidence = f"The draws match the posterior with the log likelihood {slip}."
+            yield explain(evidence, misfit=tilted(case, term([LIKELIHOOD], power)), penalty=2)
+
+
+def tempered(case: Case) -> Iterator[Explanation]:
+    """The likelihood, or the whole density on either scale, raised to a power."""
+    if LIKELIHOOD not in case.log_terms(case.ours):
+        return
+    bounded = [name for name in case.reference.free_names if name in case.anatomy.supports()]
+
+    def likelihood(draws: Draws) -> np.ndarray | None:
+        return case.log_terms(draws).get(LIKELIHOOD)
+
+    def posterior(draws: Draws) -> np.ndarray | None:
+        terms = case.log_terms(draws)
+        return np.sum(list(terms.values()), axis=0) if terms else None
+
+    subjects: list[tuple[str, Tilt]] = [("likelihood", likelihood), ("posterior", posterior)]
+    if bounded:
+        jacobian = partial(log_jacobian, case.anatomy.supports(), bounded, True, 1.0)
+        subjects.append(("posterior on the unbounded scale", partial(_sum, [posterior, jacobian])))
+    # A Metropolis chain that never repeats has a plainer mistake to answer for first.
+    rejects = case.method not in (None, "metropolis") or repeats(case, case.differing[0]) > 0.005
+    for subject, tilt in subjects:
+        misfit, (change,) = fitted(case, [tilt])
+        if change > 0:
+            rivals = {
+                "wrong-likelihood": "the log likelihood lacks a factor, such as a normal's ½",
+                "missing-hastings": "a Langevin or independent proposal is taken as symmetric",
+            }
+        else:
+            rivals = {"wrong-likelihood": "part of the data is left out, or averaged for summed"}
+        yield Explanation(
+            "tempered",
+            f"The draws match the {subject} raised to the power {1 + change:.2g}.",
+            "Keep only the chain at temperature 1, and finish any annealing before recording.",
+            case.differing,
+            misfit,
+            penalty=FITTED - 4 if rejects and change < -0.1 else FITTED + 2,
+            rivals=rivals,
+        )
+
+
+def other_priors(case: Case) -> Iterator[Explanation]:
+    """A prior of the right family with other numbers multiplies by exp(λx), or by a power of x."""
+    supports = case.anatomy.supports()
+    explain = partial(
+        Explanation,
+        "wrong-prior",
+        fix=PRIOR_FIX,
+        penalty=FITTED + 2,
+        vague=True,
+        rivals={"wrong-likelihood": "a sum or a count in the likelihood is wrong"},
+    )
+    for name in case.differing[:2]:
+        misfit, (slope,) = fitted(case, [partial(Draws.flat, name=name)])
+        evidence = (
+            f"The draws follow the posterior times exp({slope:.3g} × {name}), as under a prior "
+            "with another rate or centre."
+        )
+        yield explain(evidence, parameters=[name], misfit=misfit)
+        if name in supports and supports[name][0] == 0:
+            misfit, (power,) = fitted(case, [partial(log_jacobian, supports, [name], False, 1.0)])
+            evidence = (
+                f"The draws follow the posterior times {name} to the power {power:.2g}, as under "
+                "a prior with another shape."
+            )
+            yield explain(evidence, parameters=[name], misfit=misfit)
+
+
+def _misreadings(case: Case, variable: str, term: np.ndarray) -> Iterator[tuple[str, Tilt]]:
+    """Recognise a gamma, inverse gamma or normal prior by its shape, and misread its numbers."""
+    names = [name for name in case.ours.names if split_name(name)[0] == variable]
+
+    def total(power: int, draws: Draws, multiple: float = 1.0) -> np.ndarray | None:
+        if not set(names) <= set(draws.names):
+            return None
+        x = draws.select(names).values
+        return multiple * (x**power if power else np.log(x)).sum(axis=0)
+
+    def coefficients(*powers: int) -> np.ndarray | None:
+        with np.errstate(all="ignore"):
+            columns = np.array([total(power, case.ours) for power in powers], dtype=float)[:, :500]
+            columns = (columns.T - columns.mean(axis=1)) / (scale := columns.std(axis=1))
+        if not np.isfinite(columns).all():
+            return None
+        values = term[:500] - term[:500].mean()
+        slopes = np.linalg.lstsq(columns, values)[0]
+        return (
+            slopes / scale
+            if np.abs(columns @ slopes - values).max() < 1e-7 * np.ptp(values)
+            else None
+        )
+
+    for power in (1, -1):
+        rate = 0.0 if (found := coefficients(0, power)) is None else -found[1]
+        if rate > 1e-12 and not np.isclose(rate, 1):  # 1 is the same read either way
+            slip = "a rate for a scale, or the reverse"
+            yield slip, partial(total, power, multiple=rate - 1 / rate)
+    found = coefficients(1, 2)
+    if found is not None and (precision := -2 * found[1]) > 1e-18 and not np.isclose(precision, 1):
+        linear, square = found
+
+        def rescaled(factor: float, draws: Draws) -> np.ndarray | None:
+            first, second = total(1, draws, linear), total(2, draws, square)
+            return None if first is None or second is None else (factor - 1) * (first + second)
+
+        misread = {
+            "its precision for an sd": precision**-2,
+            "its sd for a precision": precision**-0.5,
+            "its variance for an sd": precision**2,
+            "its sd for a variance": precision**0.5,
+            "its variance for a precision, or the reverse": 1 / precision,
+        }
+        for slip, wrong in misread.items():
+            yield slip, partial(rescaled, wrong / precision)
+
+
+def _sum(tilts: Sequence[Tilt], draws: Draws) -> np.ndarray | None:
+    parts = [part for tilt in tilts if (part := tilt(draws)) is not None]
+    return np.sum(parts, axis=0) if len(parts) == len(tilts) else None
+
+
+def _elements(case: Case, keys: Sequence[str]) -> list[str]:
+    return [name for name in case.focus if split_name(name)[0] in keys] or case.differing

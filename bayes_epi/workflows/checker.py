@@ -1,0 +1,73 @@
+"""Judge a set of draws, make sure of the reference before convicting, and name the cause."""
+
+import logging
+from dataclasses import dataclass, field, replace
+from functools import partial
+
+import numpy as np
+
+from bayes_epi.answers.questions import Questions
+from bayes_epi.draws import Draws, variables
+from bayes_epi.engines.settings import Settings
+from bayes_epi.models.problem import Problem
+from bayes_epi.result import Fit
+from bayes_epi.verdict.causes import with_causes
+from bayes_epi.verdict.causes.direct_check import Author
+from bayes_epi.verdict.defects import not_finite
+from bayes_epi.verdict.judge import NOT_SAMPLES, judge
+from bayes_epi.verdict.reference import Reference
+from bayes_epi.workflows.modes import missed_mode
+
+log = logging.getLogger(__name__)
+
+ANOTHER_MODE = (
+    "The reference cannot be trusted: the posterior has another mode, which these draws reach and "
+    "{engine} cannot cross to. Constrain the model to one mode, for example by ordering its "
+    "components."
+)
+
+
+@dataclass(frozen=True)
+class Assessor:
+    problem: Problem
+    reference: Reference
+    settings: Settings
+    questions: Questions
+    author: Author = field(default_factory=Author)
+
+    def assess(self, name: str, draws: Draws, alarm: float) -> Fit:
+        problem, reference = self.problem, self.reference
+        derive = partial(self.questions.worked_out, problem, reference.draws)
+        fit = judge(name, draws, reference, self.settings.tolerance, alarm, derive)
+        fit = replace(fit, missing=self._missing(draws))
+        if fit.verdict != "disagree":
+            return fit
+        log.info("%s: looking for the cause", name)
+        rests_on_reference = fit.reason != NOT_SAMPLES and not not_finite(fit.draws)
+        if rests_on_reference and missed_mode(fit.draws, problem, reference, self.settings.seed):
+            reason = ANOTHER_MODE.format(engine=reference.name.upper())
+            return replace(fit, verdict="inconclusive", reason=reason, resolution=np.nan, causes=[])
+        if fit.causes and fit.causes[0].id == "burn-in-kept":
+            return self._after_burn_in(fit, alarm)
+        return with_causes(fit, reference, problem, self.author)
+
+    def _after_burn_in(self, fit: Fit, alarm: float) -> Fit:
+        """The opening is the whole mistake only if the rest is right without it."""
+        later = fit.draws.sliced(min(fit.draws.lengths) // 2)
+        rest = judge(fit.name, later, self.reference, self.settings.tolerance, alarm)
+        if rest.verdict != "disagree":
+            return fit
+        rest = with_causes(rest, self.reference, self.problem, self.author)
+        return replace(
+            fit,
+            reason=f"{fit.reason} The later half is wrong too. {rest.reason}",
+            causes=[*rest.causes, replace(fit.causes[0], confidence="possible")],
+        )
+
+    def _missing(self, draws: Draws) -> list[str]:
+        """The free parameters that the draws lack, with a whole variable under its one name."""
+        free, held, missing = self.problem.free_names, set(draws.names), []
+        for variable, rows in variables(free).items():
+            absent = [free[row] for row in rows if free[row] not in held]
+            missing += [variable] if len(absent) == len(rows) > 1 else absent
+        return missing

@@ -4,11 +4,11 @@ import inspect
 from collections.abc import Callable, Mapping
 from dataclasses import dataclass, field
 from functools import cached_property, reduce
-from typing import Any
+from typing import Any, NamedTuple
 
 import numpy as np
 from numba import njit, types
-from numba.extending import is_jitted, register_jitable
+from numba.extending import is_jitted, register_jitable, typeof_impl
 
 from bayes_epi.errors import InputError, NotApplicable
 
@@ -34,9 +34,34 @@ helper = register_jitable(forceinline=True, **_LEAN)
 
 
 def kernel(*arguments: types.Type, lean: bool = False) -> Callable[[Callable], Callable]:
-    """Compile a sampling loop. It releases the GIL, so that chains run side by side."""
+    """Compile a sampling loop. It releases the GIL, so that chains run side by side.
+
+    It compiles at once, so a loop that stands above its helpers is passed here after them.
+    A `lean` loop counts no references, and cannot allocate.
+    """
     options: dict[str, Any] = _LEAN | {"_nrt": not lean}
     return njit(arguments, cache=True, nogil=True, **options)
+
+
+class BoundedDensity(NamedTuple):
+    """The part of a `Target` that a sampling loop needs, in a form that Numba can take.
+
+    Numba takes its word that the arrays are contiguous floats, as a `Target`'s are.
+    """
+
+    log_density: Callable  # of (theta, data)
+    data: np.ndarray
+    lower: np.ndarray
+    upper: np.ndarray
+
+
+BOUNDED_DENSITY = types.NamedTuple((DENSITY, VECTOR, VECTOR, VECTOR), BoundedDensity)
+
+
+@typeof_impl.register(BoundedDensity)
+def _type_of_bounded_density(value: BoundedDensity, context: object) -> types.Type:
+    """Inside a tuple, Numba would give each model's density a type of its own."""
+    return BOUNDED_DENSITY
 
 
 @dataclass(frozen=True, eq=False)
@@ -117,8 +142,12 @@ class Target:
             raise NotApplicable("it needs a log density")
         given = self.log_density
         if _arity(given) == 2:
-            return _like([given], DENSITY, given)
-        return _like([given], DENSITY, lambda theta, data: given(theta))
+            return _compiled_like([given], DENSITY, given)
+        return _compiled_like([given], DENSITY, lambda theta, data: given(theta))
+
+    @cached_property
+    def bounded_density(self) -> BoundedDensity:
+        return BoundedDensity(self.density_function, self.data, self.lower, self.upper)
 
     @cached_property
     def draw_function(self) -> Callable:
@@ -142,10 +171,8 @@ class Target:
 
     def log_density_at(self, values: np.ndarray) -> np.ndarray:
         """The log density at each column of `values`; -inf outside the bounds."""
-        function = self.density_function
-        return loop_for(_evaluate, function)(
-            function, self.data, self.lower, self.upper, np.ascontiguousarray(values, dtype=float)
-        )
+        evaluate = loop_for(_evaluate, self.density_function)
+        return evaluate(self.bounded_density, np.ascontiguousarray(values, dtype=float))
 
 
 def loop_for(loop: Callable, *functions: Callable) -> Callable:
@@ -163,9 +190,11 @@ def _arity(function: Callable) -> int:
     return sum(p.default is p.empty or p.name == "data" for p in parameters)
 
 
-def _like(parts: list[Callable], kind: types.FunctionType, function: Callable) -> Callable:
-    """Compile `function` now if its parts are compiled, so that no timing includes that."""
-    if not all(map(is_jitted, parts)):
+def _compiled_like(
+    sources: list[Callable], kind: types.FunctionType, function: Callable
+) -> Callable:
+    """Compile `function` now if its sources are compiled, so that no timing includes that."""
+    if not all(map(is_jitted, sources)):
         return function
     if kind.signature in getattr(function, "nopython_signatures", ()):
         return function
@@ -183,7 +212,7 @@ def _with_data(given: Callable) -> Callable:
 
 
 def _in_place(given: Callable) -> Callable:
-    return _like([given], UPDATE, _with_data(given))
+    return _compiled_like([given], UPDATE, _with_data(given))
 
 
 def _assigning(index: int, given: Callable) -> Callable:
@@ -192,7 +221,7 @@ def _assigning(index: int, given: Callable) -> Callable:
     def assign(theta: np.ndarray, data: np.ndarray, rng: np.random.Generator) -> None:
         theta[index] = conditional(theta, data, rng)
 
-    return _like([given], UPDATE, assign)
+    return _compiled_like([given], UPDATE, assign)
 
 
 def _then(first: Callable, second: Callable) -> Callable:
@@ -200,7 +229,7 @@ def _then(first: Callable, second: Callable) -> Callable:
         first(theta, data, rng)
         second(theta, data, rng)
 
-    return _like([first, second], UPDATE, both)
+    return _compiled_like([first, second], UPDATE, both)
 
 
 @update
@@ -208,19 +237,21 @@ def no_update(theta: np.ndarray, data: np.ndarray, rng: np.random.Generator) -> 
     pass
 
 
-@kernel(DENSITY, VECTOR, VECTOR, VECTOR, MATRIX)
-def _evaluate(
-    log_density: Callable,
-    data: np.ndarray,
-    lower: np.ndarray,
-    upper: np.ndarray,
-    values: np.ndarray,
-) -> np.ndarray:
-    theta, heights = np.empty(values.shape[0]), np.empty(values.shape[1])
-    for i in range(heights.size):
-        inside = True
-        for j in range(theta.size):
+@helper
+def is_inside(target: BoundedDensity, theta: np.ndarray) -> bool:
+    inside = True
+    for j in range(theta.size):
+        inside &= target.lower[j] < theta[j] < target.upper[j]
+    return inside
+
+
+@kernel(BOUNDED_DENSITY, MATRIX)
+def _evaluate(target: BoundedDensity, values: np.ndarray) -> np.ndarray:
+    size, points = values.shape
+    log_density, data = target.log_density, target.data
+    theta, log_densities = np.empty(size), np.empty(points)
+    for i in range(points):
+        for j in range(size):
             theta[j] = values[j, i]
-            inside &= lower[j] < theta[j] < upper[j]
-        heights[i] = log_density(theta, data) if inside else -np.inf
-    return heights
+        log_densities[i] = log_density(theta, data) if is_inside(target, theta) else -np.inf
+    return log_densities

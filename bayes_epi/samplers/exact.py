@@ -7,6 +7,7 @@ import numpy as np
 from bayes_epi.draws import Draws
 from bayes_epi.posterior.target import OUTPUT, RNG, UPDATE, VECTOR, Target, kernel, loop_for
 from bayes_epi.samplers.chains import run_chains
+from bayes_epi.samplers.moves import record
 
 
 @kernel(UPDATE, VECTOR, VECTOR, RNG, OUTPUT, lean=True)
@@ -17,11 +18,9 @@ def repeat(
     rng: np.random.Generator,
     out: np.ndarray,
 ) -> None:
-    size, draws = out.shape
-    for draw in range(draws):
+    for draw in range(out.shape[1]):
         draw_once(theta, data, rng)
-        for j in range(size):
-            out[j, draw] = theta[j]
+        record(theta, out, draw)
 
 
 def sample(target: Target, *, draws: int = 10_000, chains: int = 4, seed: int = 0) -> Draws:

@@ -7,17 +7,19 @@ step from a normal proposal truncated to its bounds.
 import math
 from collections.abc import Callable
 from functools import partial
+from typing import NamedTuple
 
 import numpy as np
-from numba import int64
+from numba import int64, types
 
 from bayes_epi.draws import Draws
 from bayes_epi.posterior.target import (
-    DENSITY,
+    BOUNDED_DENSITY,
     OUTPUT,
     RNG,
     UPDATE,
     VECTOR,
+    BoundedDensity,
     Target,
     density,
     helper,
@@ -25,11 +27,67 @@ from bayes_epi.posterior.target import (
     loop_for,
 )
 from bayes_epi.samplers.chains import Chain, run_chains
+from bayes_epi.samplers.moves import accept, record
 from bayes_epi.samplers.starts import Guess, dispersed_start, first_guess
 from bayes_epi.samplers.unbounded import constrain, unconstrain
 
-BEST_ACCEPTANCE = 0.44  # for one parameter at a time (Gelman, Roberts and Gilks 1996)
-WARM_UP = (10, 10, 10, 10, 20, 20, 20, 50, 50, 100, 200, 500)  # sweeps between retunings
+
+class Steps(NamedTuple):
+    """The Metropolis-Hastings steps of one run of the loop."""
+
+    parameters: np.ndarray  # the indices of those with no standard conditional
+    sd: np.ndarray  # of each parameter's proposal
+    accepted: np.ndarray  # a count for each parameter
+
+
+def cycle(
+    target: BoundedDensity,
+    draw_conditionals: Callable,
+    steps: Steps,
+    theta: np.ndarray,
+    rng: np.random.Generator,
+    burn_in: int,
+    thin: int,
+    out: np.ndarray,
+) -> None:
+    """Sweep on from `theta`, and after the burn-in keep every `thin`th state in `out`."""
+    for draw in range(-burn_in, out.shape[1]):
+        for _ in range(thin):
+            draw_conditionals(theta, target.data, rng)
+            if steps.parameters.size > 0:
+                step_the_rest(target, steps, theta, rng)
+        if draw >= 0:
+            record(theta, out, draw)
+
+
+@helper
+def step_the_rest(
+    target: BoundedDensity, steps: Steps, theta: np.ndarray, rng: np.random.Generator
+) -> None:
+    """One Metropolis-Hastings step for each parameter that has no standard conditional."""
+    log_density = target.log_density(theta, target.data)
+    for j in steps.parameters:
+        current, sd, lower, upper = theta[j], steps.sd[j], target.lower[j], target.upper[j]
+        theta[j] = propose(current, sd, lower, upper, rng)
+        proposed_log_density = target.log_density(theta, target.data)
+        # Near a bound, truncation makes a step away likelier than the step back.
+        hastings = mass_inside(current, sd, lower, upper) / mass_inside(theta[j], sd, lower, upper)
+        if accept(proposed_log_density - log_density + np.log(hastings), rng):
+            log_density = proposed_log_density
+            steps.accepted[j] += 1
+        else:
+            theta[j] = current
+
+
+@helper
+def propose(
+    current: float, sd: float, lower: float, upper: float, rng: np.random.Generator
+) -> float:
+    """A draw from Normal(current, sd), truncated to the bounds."""
+    proposal = rng.normal(current, sd)
+    while not lower < proposal < upper:
+        proposal = rng.normal(current, sd)
+    return proposal
 
 
 @helper
@@ -39,49 +97,15 @@ def mass_inside(centre: float, sd: float, lower: float, upper: float) -> float:
     return (math.erf((upper - centre) / width) - math.erf((lower - centre) / width)) / 2
 
 
-@kernel(
-    UPDATE, DENSITY, *[VECTOR] * 3, int64[::1], *[VECTOR] * 3, RNG, int64, int64, OUTPUT, lean=True
-)
-def cycle(
-    draw_conditionals: Callable,
-    log_density: Callable,
-    data: np.ndarray,
-    lower: np.ndarray,
-    upper: np.ndarray,
-    stepped: np.ndarray,
-    step_sd: np.ndarray,
-    theta: np.ndarray,
-    accepted: np.ndarray,
-    rng: np.random.Generator,
-    burn_in: int,
-    thin: int,
-    out: np.ndarray,
-) -> None:
-    """Sweep on from `theta`, keep every `thin`th state in `out`, and count the steps accepted."""
-    size, draws = out.shape
-    for draw in range(-burn_in, draws):
-        for _ in range(thin):
-            draw_conditionals(theta, data, rng)
+STEPS = types.NamedTuple((int64[::1], VECTOR, VECTOR), Steps)
+_compiled_cycle = kernel(
+    BOUNDED_DENSITY, UPDATE, STEPS, VECTOR, RNG, int64, int64, OUTPUT, lean=True
+)(cycle)
 
-            height = log_density(theta, data) if stepped.size else 0.0
-            for j in stepped:
-                current, sd = theta[j], step_sd[j]
-                theta[j] = rng.normal(current, sd)
-                while not lower[j] < theta[j] < upper[j]:
-                    theta[j] = rng.normal(current, sd)
-                proposed_height = log_density(theta, data)
-
-                # Near a bound, truncation makes a step away likelier than the step back.
-                hastings = mass_inside(current, sd, lower[j], upper[j])
-                hastings /= mass_inside(theta[j], sd, lower[j], upper[j])
-                if np.log(rng.random() / hastings) < proposed_height - height:
-                    height = proposed_height
-                    accepted[j] += 1
-                else:
-                    theta[j] = current
-
-        for j in range(size):
-            out[j, max(draw, 0)] = theta[j]
+# The best for one parameter at a time (Gelman, Roberts and Gilks 1996).
+BEST_STEP, BEST_ACCEPTANCE = 2.4, 0.44
+TUNING_GAIN = 2.5  # the change in a step's log sd, for each unit of acceptance above the best
+WARM_UP = (10, 10, 10, 10, 20, 20, 20, 50, 50, 100, 200, 500)  # sweeps between retunings
 
 
 def sample(
@@ -94,41 +118,60 @@ def sample(
     warm_up: bool = True,
 ) -> Draws:
     """Sample on the natural scale. Without `warm_up`, the burn-in is left in for study."""
-    lower, upper, size = target.lower, target.upper, len(target.names)
+    size = len(target.names)
     stepped = np.array([target.names.index(n) for n in target.without_conditional], dtype=np.int64)
-    functions = target.sweep_function, target.density_function if stepped.size else _unused
-    loop = partial(loop_for(cycle, *functions), *functions, target.data, lower, upper, stepped)
+    loop = _cycler(target)
     # With nothing to tune, the warm-up is plain burn-in.
     windows = WARM_UP if warm_up and stepped.size else ()
     burn_in = sum(WARM_UP) if warm_up and not stepped.size else 0
 
     def chain(guess: Guess, rng: np.random.Generator, out: np.ndarray) -> dict[str, float]:
-        theta, nearby = np.empty(size), np.empty(size)
-        if target.log_density is None:
-            free = guess.centre + guess.factor @ rng.standard_normal(size)
-        else:
-            free = dispersed_start(target, guess, rng)
-        constrain(free, lower, upper, theta)
-        constrain(guess.centre + np.diag(guess.factor), lower, upper, nearby)
-        step_sd = 2.4 * np.abs(nearby - target.point)
+        theta = _start(target, guess, rng)
+        step_sd = _first_step_sd(target, guess)
 
         def advance(thin: int, out: np.ndarray) -> np.ndarray:
-            accepted = np.zeros(size)
-            np.minimum(step_sd, upper - lower, out=step_sd)  # or most proposals would be redrawn
-            loop(step_sd, theta, accepted, rng, burn_in, thin, out)
-            return accepted / (thin * out.shape[1])
+            # With a step wider than its bounds, most proposals would be redrawn.
+            np.minimum(step_sd, target.upper - target.lower, out=step_sd)
+            steps = Steps(stepped, step_sd, accepted=np.zeros(size))
+            loop(steps, theta, rng, burn_in, thin, out)
+            return steps.accepted / (thin * out.shape[1])
 
         for window in windows:
-            step_sd *= np.exp(2.5 * (advance(1, np.empty((size, window))) - BEST_ACCEPTANCE))
+            rates = advance(1, np.empty((size, window)))
+            step_sd *= np.exp(TUNING_GAIN * (rates - BEST_ACCEPTANCE))
         rates = advance(thin, out)
         return {target.names[j]: float(rates[j]) for j in stepped}
 
     def prepare() -> Chain:
         if target.log_density is None:
-            return partial(chain, Guess(unconstrain(target.point, lower, upper), np.eye(size)))
+            centre = unconstrain(target.point, target.lower, target.upper)
+            return partial(chain, Guess(centre, np.eye(size)))
         return partial(chain, first_guess(target))
 
     return run_chains("gibbs", target, prepare, draws, chains, seed)
+
+
+def _start(target: Target, guess: Guess, rng: np.random.Generator) -> np.ndarray:
+    if target.log_density is None:
+        free = guess.centre + guess.factor @ rng.standard_normal(guess.centre.size)
+    else:
+        free = dispersed_start(target, guess, rng)
+    theta = np.empty(free.size)
+    constrain(free, target.lower, target.upper, theta)
+    return theta
+
+
+def _first_step_sd(target: Target, guess: Guess) -> np.ndarray:
+    one_sd_away = np.empty(guess.centre.size)
+    constrain(guess.centre + np.diag(guess.factor), target.lower, target.upper, one_sd_away)
+    return BEST_STEP * np.abs(one_sd_away - target.point)
+
+
+def _cycler(target: Target) -> Callable:
+    log_density = target.density_function if target.without_conditional else _unused
+    bounded = BoundedDensity(log_density, target.data, target.lower, target.upper)
+    loop = loop_for(_compiled_cycle, log_density, target.sweep_function)
+    return partial(loop, bounded, target.sweep_function)
 
 
 @density

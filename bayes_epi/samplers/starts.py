@@ -7,9 +7,13 @@ import numpy as np
 
 from bayes_epi.errors import InputError
 from bayes_epi.posterior.target import Target
-from bayes_epi.samplers.unbounded import height_function, unconstrain
+from bayes_epi.samplers.unbounded import log_density_function, unconstrain
 
 DISPERSION = 3.0  # starts are this many times as spread out as the posterior seems to be
+RETREAT, MOST_TRIES = 0.8, 60  # a start where the density is zero is tried again, this much nearer
+WIDEST_POWER = 100.0  # scales are sought within this many powers of two of 1
+POWER_TOLERANCE, LONGEST_STRIDE = 0.5, 4  # of that search, in powers of two
+MOVES_FOR_HALF_TRUST = 5  # for each parameter
 
 
 @dataclass(frozen=True)
@@ -21,48 +25,56 @@ class Guess:
 
 
 def first_guess(target: Target) -> Guess:
-    height = height_function(target)
+    log_density = log_density_function(target)
     centre = unconstrain(target.point, target.lower, target.upper)
-    if not np.isfinite(height(centre)):
+    if not np.isfinite(log_density(centre)):
         raise InputError(
-            f"The log density is {height(centre)} at the start {dict(target.start)}. "
+            f"The log density is {log_density(centre)} at the start {dict(target.start)}. "
             "Start where the density is positive."
         )
     if target.covariance is not None:
         return Guess(centre, np.linalg.cholesky(target.covariance))
-    return Guess(centre, np.diag(conditional_scales(height, centre)))
+    return Guess(centre, np.diag(conditional_scales(log_density, centre)))
 
 
-def conditional_scales(height: Callable[[np.ndarray], float], centre: np.ndarray) -> np.ndarray:
+def conditional_scales(
+    log_density: Callable[[np.ndarray], float], centre: np.ndarray
+) -> np.ndarray:
     """For each axis, about how far one can go before the log density bends by 1.
 
     For a normal density that is its sd given the other axes, in whatever units it has.
     """
-    level = height(centre)
+    level = log_density(centre)
 
     def too_far(step: np.ndarray) -> bool:
-        return not abs(2 * level - height(centre + step) - height(centre - step)) < 1.0
+        bend = 2 * level - log_density(centre + step) - log_density(centre - step)
+        return not abs(bend) < 1.0  # NaN is too far as well
 
     scales = np.empty(centre.size)
     for j, axis in enumerate(np.eye(centre.size)):
-        low, high = -100.0, 100.0  # powers of two
+        low, high = -WIDEST_POWER, WIDEST_POWER
         with np.errstate(all="ignore"):
             middle = 0.0
-            while high - low > 0.5:
-                low, high = (low, middle) if too_far(axis * 2.0**middle) else (middle, high)
+            while high - low > POWER_TOLERANCE:
+                if too_far(axis * 2.0**middle):
+                    high = middle
+                else:
+                    low = middle
                 # Creep outwards, because a user's density may not survive absurd values.
-                middle = float(np.clip((low + high) / 2, middle - 4, middle + 4))
+                middle = float(
+                    np.clip((low + high) / 2, middle - LONGEST_STRIDE, middle + LONGEST_STRIDE)
+                )
         scales[j] = 2.0**high
     return scales
 
 
 def dispersed_start(target: Target, guess: Guess, rng: np.random.Generator) -> np.ndarray:
     """A random unbounded position where the density is positive."""
-    height = height_function(target)
-    for reach in DISPERSION * 0.8 ** np.arange(60):
+    log_density = log_density_function(target)
+    for reach in DISPERSION * RETREAT ** np.arange(MOST_TRIES):
         free = guess.centre + reach * guess.factor @ rng.standard_normal(guess.centre.size)
         with np.errstate(all="ignore"):
-            if np.isfinite(height(free)):
+            if np.isfinite(log_density(free)):
                 return free
     return guess.centre.copy()
 
@@ -70,7 +82,7 @@ def dispersed_start(target: Target, guess: Guess, rng: np.random.Generator) -> n
 def refit(guess: Guess, positions: np.ndarray, moves: float) -> Guess:
     """Move a guess towards the mean and covariance of `positions`, as far as they deserve."""
     size = guess.centre.size
-    trust = moves / (moves + 5 * size)
+    trust = moves / (moves + MOVES_FOR_HALF_TRUST * size)
     # Working in the old guess's units keeps the matrix well conditioned at any scale.
     standard = np.linalg.inv(guess.factor) @ (positions - guess.centre[:, None])
     mean = standard.mean(axis=1)

@@ -5,7 +5,16 @@ from collections.abc import Callable
 
 import numpy as np
 
-from bayes_epi.posterior.target import OUTPUT, VECTOR, Target, helper, kernel
+from bayes_epi.posterior.target import (
+    OUTPUT,
+    VECTOR,
+    BoundedDensity,
+    Target,
+    helper,
+    is_inside,
+    kernel,
+)
+from bayes_epi.samplers.moves import record
 
 
 @helper
@@ -31,20 +40,12 @@ def constrain(free: np.ndarray, lower: np.ndarray, upper: np.ndarray, theta: np.
 
 
 @helper
-def log_height(
-    log_density: Callable,
-    data: np.ndarray,
-    lower: np.ndarray,
-    upper: np.ndarray,
-    free: np.ndarray,
-    theta: np.ndarray,
-) -> float:
+def unbounded_log_density(target: BoundedDensity, free: np.ndarray, theta: np.ndarray) -> float:
     """The log density of an unbounded position, whose bounded values go into `theta`."""
-    log_jacobian = constrain(free, lower, upper, theta)
-    inside = True
-    for j in range(theta.size):  # far out, rounding lands on a bound
-        inside &= lower[j] < theta[j] < upper[j]
-    return log_density(theta, data) + log_jacobian if inside else -math.inf
+    log_jacobian = constrain(free, target.lower, target.upper, theta)
+    if not is_inside(target, theta):  # far out, rounding lands on a bound
+        return -math.inf
+    return target.log_density(theta, target.data) + log_jacobian
 
 
 @kernel(VECTOR, VECTOR, OUTPUT)
@@ -53,8 +54,7 @@ def to_natural_scale(lower: np.ndarray, upper: np.ndarray, out: np.ndarray) -> N
     theta = np.empty(lower.size)
     for draw in range(out.shape[1]):
         constrain(out[:, draw], lower, upper, theta)
-        for j in range(theta.size):
-            out[j, draw] = theta[j]
+        record(theta, out, draw)
 
 
 def unconstrain(theta: np.ndarray, lower: np.ndarray, upper: np.ndarray) -> np.ndarray:
@@ -64,7 +64,7 @@ def unconstrain(theta: np.ndarray, lower: np.ndarray, upper: np.ndarray) -> np.n
     return np.where(np.isfinite(lower) | np.isfinite(upper), bounded, theta)
 
 
-def height_function(target: Target) -> Callable[[np.ndarray], float]:
+def log_density_function(target: Target) -> Callable[[np.ndarray], float]:
     """The target's log density on the unbounded scale, for use from Python."""
-    pieces = target.density_function, target.data, target.lower, target.upper
-    return lambda free: log_height(*pieces, free, np.empty_like(free))
+    bounded = target.bounded_density
+    return lambda free: unbounded_log_density(bounded, free, np.empty_like(free))

@@ -246,7 +246,7 @@ def test_values_that_are_not_finite_are_kept(write):
         ("a,b\n" + "1,2.50e-05\n" * 20 + "1,2.5", "line 22.*middle of a value"),
         ("a,b\n1,2\n,\n", "only empty"),
         ("a,a\n1,2\n", "two columns"),
-        (bytes(range(256)), "not UTF-8"),
+        (bytes(range(256)), "not text.*UTF-8"),
         (pickle.dumps(CUBE), "pickle.*np.savez"),
         (b"\x93NUMPY junk", "NumPy"),
         (b"\x89HDF junk", "netCDF"),

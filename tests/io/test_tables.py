@@ -175,7 +175,7 @@ def test_choices_are_noted(save):
         ("year,cases\n", TREND, "no rows of data"),
         ("", X, "is empty"),
         (",,\n \n", X, "is empty"),
-        (bytes(range(256)), X, "neither text nor a workbook"),
+        (bytes(range(256)), X, "is not text"),
         (b"PK\x03\x04 cut short", X, "cannot be opened as a workbook"),
     ],
 )

@@ -13,6 +13,7 @@ import pandas as pd
 from bayes_epi.errors import InputError
 from bayes_epi.io.bugs.r_data import Data, is_r, parse_r
 from bayes_epi.io.bugs.rectangles import take_rectangles
+from bayes_epi.io.delimited import decode
 from bayes_epi.io.tables import datasets
 from bayes_epi.io.tables.reader import read_headers, read_table
 from bayes_epi.io.tables.table import Reading, Role
@@ -27,7 +28,7 @@ def read_text(path: Path) -> str:
     try:
         if path.stat().st_size > MOST_BYTES:
             raise InputError(f"{path} is larger than the limit of {MOST_BYTES // 10**6} MB.")
-        return path.read_text(encoding="utf-8-sig", errors="replace")
+        return decode(path.read_bytes(), path)
     except OSError as error:
         raise InputError(f"Cannot read {path}: {error.strerror}.") from None
 
@@ -97,7 +98,7 @@ def _named_values(source: Any, place: str) -> tuple[Mapping | None, list[str], l
     values, notes = parse_r(rest, place)
     if twice := values.keys() & rectangles.keys():
         raise InputError(f"{place}: {min(twice)} is given twice. Remove one.")
-    return values | rectangles, [*rectangles], notes
+    return values | rectangles, list(rectangles), notes
 
 
 def _variables(model_text: str) -> set[str]:
@@ -146,9 +147,9 @@ def _choose(
     alike = _alike(used - supplied - _sizes(model_text), chosen, headers)
     if needed := {name: header for name, header in alike.items() if name not in nodes}:
         raise InputError(
-            f"{place} has {listed([*needed.values()])}, but the model needs {listed([*needed])}, "
-            f"and BUGS tells capitals from small letters. If they are the same, add "
-            f"{_column_options(needed)}."
+            f"{place} has {listed(list(needed.values()))}, but the model needs "
+            f"{listed(list(needed))}, and BUGS tells capitals from small letters. If they are "
+            f"the same, add {_column_options(needed)}."
         )
     if not chosen and not supplied:
         random = {name: header for name, header in alike.items() if nodes[name]}

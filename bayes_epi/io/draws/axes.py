@@ -58,7 +58,7 @@ def settled(
     """The reading that the model's shapes bear out. `inputs` are --map's, with their targets."""
     if not (other := supplied.alternative):
         return supplied
-    lone = [*variables(free)] if len(other.shapes) == 1 else []
+    lone = list(variables(free)) if len(other.shapes) == 1 else []
     votes: dict[int, str] = {}
     for name, shape in other.shapes.items():
         if name in inputs:

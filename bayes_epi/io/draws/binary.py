@@ -47,6 +47,6 @@ def read_numpy(path: Path) -> Supplied:
         if not all(isinstance(array, np.ndarray) for array in arrays.values()):
             raise InputError(f"{path} is a workbook or an archive. Save the draws as CSV.")
     if arrays and all(re.fullmatch(r"arr_\d+", name) for name in arrays):  # saved without names
-        unnamed = [*arrays.values()]
+        unnamed = list(arrays.values())
         return from_memory(unnamed if len(unnamed) > 1 else unnamed[0], str(path))
     return from_memory(arrays, str(path))

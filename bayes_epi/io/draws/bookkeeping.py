@@ -65,7 +65,7 @@ def from_columns(
         adjacent = kept[-1] - kept[0] < len(kept)
         values = values[kept[0] : kept[-1] + 1] if adjacent else values[kept]
     final = {at: names[at] or f"column{at + 1}" for at in kept}
-    check_distinct([*final.values()], source)
+    check_distinct(list(final.values()), source)
     ensemble = any("walker" in names[at].lower() for at in chains)
     draws = Draws(tuple(final.values()), values, lengths, ensemble=ensemble, notes=notes)
     errors = {final[at]: error for at, error in unreadable.items() if at in final}

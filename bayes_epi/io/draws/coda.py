@@ -1,6 +1,7 @@
 """CODA output of JAGS, OpenBUGS and WinBUGS: an index of variables, and one file a chain."""
 
 import re
+import zlib
 from collections.abc import Mapping, Sequence
 from pathlib import Path
 
@@ -8,11 +9,13 @@ import numpy as np
 
 from bayes_epi.draws import Draws
 from bayes_epi.errors import InputError
+from bayes_epi.io.delimited import SPACES, open_text
 from bayes_epi.io.draws.chains import combine
 from bayes_epi.io.draws.supplied import Supplied, check_distinct, check_size
-from bayes_epi.io.draws.text import Layout, open_text, read_body
+from bayes_epi.io.draws.text import Layout, read_body
 
 ENTRY = re.compile(r"\s*([^\W\d]\S*)\s+([0-9]{1,15})\s+([0-9]{1,15})\s*")
+LONGEST_ENTRY = 1000  # characters
 INDEX_NAMES = {  # by the name of a chain file
     r"(.*)chain\d+(\.\w+)": r"\1index\2",
     r"(.*?)\d*\.out": r"\1.ind",
@@ -21,8 +24,11 @@ INDEX_NAMES = {  # by the name of a chain file
 
 
 def is_index(path: Path) -> bool:
-    with path.open(encoding="utf-8-sig", errors="replace") as file:
-        entry = ENTRY.fullmatch(file.readline(1000))
+    try:
+        with open_text(path) as file:
+            entry = ENTRY.fullmatch(file.readline(LONGEST_ENTRY))
+    except (InputError, EOFError, zlib.error):  # not text, or damaged: its own reader will say
+        return False
     return bool(entry and entry[2] == "1")
 
 
@@ -92,7 +98,7 @@ def _read_index(index: Path) -> tuple[list[str], list[int]]:
 
 
 def _read_chain(path: Path, index: Path, names: list[str], ends: list[int]) -> Supplied:
-    body = read_body(path, Layout(("iteration", "value"), " "))
+    body = read_body(path, Layout(("iteration", "value"), SPACES))
     if body.unreadable:
         raise InputError(next(iter(body.unreadable.values())))
     if (rows := body.values.shape[1]) != ends[-1]:

@@ -49,15 +49,15 @@ def maps(
         del absent[target], spare[name]
         return True
 
-    for target in [*absent][:MOST_MAPS]:
-        if (guess := transform([target], [*spare])) and accept(*guess):
+    for target in list(absent)[:MOST_MAPS]:
+        if (guess := transform([target], list(spare))) and accept(*guess):
             continue
         alike = [name for name in spare if len(spare[name]) == len(absent[target]) > 1]
         if alike:
             accept(target, alike[0], in_expression(alike[0]))
     # The rest go in order, keeping a column for each variable that is still to come.
     columns = [column for group in spare.values() for column in group]
-    for done, elements in enumerate([*absent.values()][:MOST_MAPS], 1):
+    for done, elements in enumerate(list(absent.values())[:MOST_MAPS], 1):
         room = min(len(columns), MOST_MAPS - len(found)) - (len(absent) - done)
         for element in elements[: max(room, 1)]:
             if columns:

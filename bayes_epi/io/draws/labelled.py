@@ -32,7 +32,7 @@ def from_xarray(data: Any, source: str) -> Supplied:
         name = str(stored).replace(SLASH, "/").removesuffix(PRIME)
         dims = tuple(map(str, array.dims[:-2]))
         # By label, since a selection or a sort moves elements from their positions.
-        axes = [[*map(_text, array.get_index(dim))] for dim in array.dims[:-2]]
+        axes = [list(map(_text, array.get_index(dim))) for dim in array.dims[:-2]]
         own = [Cell(name, dims, labels) for labels in itertools.product(*axes)]
         rows.append(floats(array.to_numpy(), f"{name!r} in {source}").reshape(len(own), -1))
         cells += own

@@ -57,7 +57,7 @@ def apply(
     }
     values = np.atleast_2d(evaluate(text, {**columns, **stacked})).astype(float)
     if not names:
-        raise InputError(f"{option} uses no column. The draws have {listed([*columns], 20)}.")
+        raise InputError(f"{option} uses no column. The draws have {listed(list(columns), 20)}.")
     if (len(targets) > 1 and not whole) or len(targets) == 1 < len(indices):
         raise InputError(
             f"{option} gives {len(indices)} value(s) a draw, but {target} has {len(targets)}. "

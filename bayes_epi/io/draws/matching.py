@@ -75,7 +75,11 @@ def match(
     if not matched or (absent and (extra or asked)):
         naming = positions.names_option(supplied, model, free_names)
         raise mismatch(
-            *(supplied, absent, extra, matched, naming),
+            supplied,
+            absent,
+            extra,
+            matched,
+            naming=naming,
             works=lambda more: _works(supplied, model, mapping | more, wanted),
         )
     compared = wanted & found.keys()
@@ -83,7 +87,7 @@ def match(
         reason = "left out by --only or absent" if asked else "not in the draws"
         notes.append(f"Not compared, as {reason}: {listed(missing)}.")
     if extra:
-        notes.append(f"Ignored, as not in the model: {listed([*by_stem(extra)])}.")
+        notes.append(f"Ignored, as not in the model: {listed(list(by_stem(extra)))}.")
     values = np.stack([found[name].values for name in matched])
     draws = replace(supplied.draws, names=tuple(matched), values=values)
     return draws.noting(*dict.fromkeys(filter(None, notes)))
@@ -124,13 +128,14 @@ def _find(
         return replace(element, index=readings(cell.column)[0][1])
 
     maps = [mapped.apply(target, text, columns, model, turned) for target, text in mapping.items()]
-    claims = [*map(turned, _claims(columns, model))]
+    claims = list(map(turned, _claims(columns, model)))
     examples = _examples(claims, maps)
+    elements = claims + [element for mapped_to in maps for element in mapped_to.elements]
     labelled = {e.column for e in claims if supplied.labelled and model.by_label([e])}
     base = index_base(
         model,
-        [e for e in (*claims, *(e for m in maps for e in m.elements)) if e.column not in labelled],
-        [*columns],
+        [element for element in elements if element.column not in labelled],
+        list(columns),
         supplied.base,
     )
     if base is None:

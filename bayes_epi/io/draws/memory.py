@@ -54,7 +54,7 @@ def from_array(array: np.ndarray, source: str, walkers: bool = False) -> Supplie
         array = np.atleast_2d(array if wide else array.T)[:, None]
     columns, chains, length = array.shape
     values = np.ascontiguousarray(array.reshape(columns, -1))
-    notes = (f"The {shape} array was read as {axes}.",) * (len(shape) > 1)
+    notes = (f"The {shape} array was read as {axes}.",) if len(shape) > 1 else ()
     draws = Draws(numbered(columns), values, (length,) * chains, ensemble=walkers, notes=notes)
     return Supplied(
         draws, source, nameless=True, matrix=("wide" if wide else "tall") if lone else None
@@ -135,7 +135,7 @@ def _from_list(items: Sequence[Any], source: str, first: int) -> Supplied:
     head = items[0]
     if isinstance(head, dict) and len(items) > max(map(_length, head.values()), default=0):
         if not all(isinstance(row, Mapping) and row.keys() == head.keys() for row in items):
-            raise InputError(f"{source}: every draw needs the keys {listed([*map(str, head)])}.")
+            raise InputError(f"{source}: every draw needs the keys {listed(list(map(str, head)))}.")
         return _from_columns({key: [row[key] for row in items] for key in head}, source, first)
     if any(map(_is_table, items)):
         return _chains(items, source, first)
@@ -156,7 +156,7 @@ def _from_mapping(data: Mapping[Any, Any], source: str, first: int) -> Supplied:
     if not entries:
         raise InputError(f"{source} holds no draws. {FORMS}")
     if all(isinstance(entry, dict | pd.DataFrame) for entry in entries.values()):
-        supplied = _chains([*entries.values()], source, first)
+        supplied = _chains(list(entries.values()), source, first)
     elif shapes := _two_axes(entries):
         supplied = _from_grids(entries, shapes, source, first)
     elif all(map(_holds_chains, entries.values())):
@@ -199,7 +199,7 @@ def _from_grids(
         return _from_columns(arrays, source, first)
 
     def several() -> Supplied:
-        if not steps_come_first([*arrays.values()], source):
+        if not steps_come_first(list(arrays.values()), source):
             note = f"The arrays were read as {rows:,} chains of {columns:,} draws."
             return _from_chains(arrays, source, first).noting(note)
         walkers = _from_chains({n: a.swapaxes(0, 1) for n, a in arrays.items()}, source, first)

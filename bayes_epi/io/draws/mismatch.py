@@ -35,7 +35,7 @@ def mismatch(
     source = supplied.source
     if not extra:
         return InputError(
-            f"{source} has no draws of {listed([*absent])}. Save them, or change --only."
+            f"{source} has no draws of {listed(list(absent))}. Save them, or change --only."
         )
     if all(map(PLACEHOLDER.fullmatch, extra)) and not matched:
         return InputError(
@@ -56,6 +56,6 @@ def mismatch(
     remedy = ", or ".join(remedies)
     subset = "" if matched else " To compare just some parameters, add --only."
     return InputError(
-        f"{source} has {listed([*by_stem(extra)], 20)}, which the model lacks, and lacks the "
-        f"model's {listed([*absent], 20)}. {remedy[0].upper()}{remedy[1:]}.{subset}"
+        f"{source} has {listed(list(by_stem(extra)), 20)}, which the model lacks, and lacks the "
+        f"model's {listed(list(absent), 20)}. {remedy[0].upper()}{remedy[1:]}.{subset}"
     )

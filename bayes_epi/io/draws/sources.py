@@ -1,5 +1,6 @@
 """Choose the reader for a source."""
 
+import csv
 import os
 import zlib
 from collections.abc import Sequence
@@ -12,9 +13,9 @@ from bayes_epi.errors import InputError
 from bayes_epi.io.draws import binary, coda, rds
 from bayes_epi.io.draws.callables import from_callable
 from bayes_epi.io.draws.chains import combine
-from bayes_epi.io.draws.delimited import read_delimited
 from bayes_epi.io.draws.memory import from_memory
 from bayes_epi.io.draws.supplied import MAX_BYTES, Supplied, check_size
+from bayes_epi.io.draws.table import read_delimited
 from bayes_epi.wording import listed
 
 SAVE_PICKLE = "Loading one can run any code. Save the draws with np.savez, to_csv or to_netcdf."
@@ -65,8 +66,11 @@ def _trimmed(supplied: Supplied, warmup: int, thin: int) -> Supplied:
         )
     if not warmup and thin == 1:
         return supplied
-    notes = [f"Dropped the first {warmup:,} draws of each chain."] * (warmup > 0)
-    notes += [f"Kept one draw in {thin:,}."] * (thin > 1)
+    notes = []
+    if warmup:
+        notes.append(f"Dropped the first {warmup:,} draws of each chain.")
+    if thin > 1:
+        notes.append(f"Kept one draw in {thin:,}.")
     draws = supplied.draws.sliced(warmup, step=thin).noting(*notes)
     return replace(supplied, draws=draws, trimmed=True)
 
@@ -107,7 +111,9 @@ def _with_indexes(paths: Sequence[Path]) -> list[tuple[Path, Path | None]]:
     files = [(path, coda.index_of(path, lone)) for path in others]
     claimed = {index.resolve() for _, index in files if index}
     alone = [index for index in indexes if index.resolve() not in claimed]
-    return [*files, *((chain, index) for index in alone for chain in coda.chains_of(index))]
+    for index in alone:
+        files += [(chain, index) for chain in coda.chains_of(index)]
+    return files
 
 
 def _read(path: Path, index: Path | None) -> Supplied:
@@ -124,5 +130,5 @@ def _read(path: Path, index: Path | None) -> Supplied:
         return rds.read_rds(path)
     try:
         return coda.read_coda(index, [path]) if index else read_delimited(path)
-    except (EOFError, zlib.error) as error:
+    except (EOFError, zlib.error, csv.Error) as error:
         raise InputError(f"{path} is cut short or damaged ({error}). Save it again.") from error

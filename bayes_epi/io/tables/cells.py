@@ -10,14 +10,15 @@ from statistics import mode
 from typing import Any
 
 import pandas as pd
+import pyarrow as pa
 
 from bayes_epi.errors import InputError
+from bayes_epi.io import delimited
 from bayes_epi.io.tables import datasets
 
 MAX_ROWS = 5_000_000
 MAX_BYTES = 500_000_000
-ENCODINGS = ["utf_8", "utf_16", "cp1252"]
-SEPARATORS = ",;\t|"
+SPACED_SUFFIXES = (".txt", ".dat")  # elsewhere a space is part of a cell
 WORKBOOK_SIGNATURES = (b"PK\x03\x04", b"\xd0\xcf\x11\xe0")  # xlsx and ods; xls
 
 
@@ -55,7 +56,7 @@ def read_grids(source: Any, lone_name: str) -> list[Grid]:
         raise InputError(f"Cannot read {name}: {error.strerror}. Check the path.") from error
     if data.startswith(WORKBOOK_SIGNATURES):
         return _from_workbook(name, data)
-    return [_from_text(name, _decode(name, data))]
+    return [_from_text(name, delimited.decode(data, name))]
 
 
 def _check_length(name: str, rows: int) -> None:
@@ -111,45 +112,18 @@ def _from_workbook(name: str, data: bytes) -> list[Grid]:
     return grids or [Grid(name, pd.DataFrame())]
 
 
-def _decode(name: str, data: bytes) -> str:
-    from charset_normalizer import from_bytes
-
-    # Its ranking is made for prose and garbles short tables, so take the first that decodes.
-    matches = from_bytes(data, cp_isolation=ENCODINGS, threshold=10, preemptive_behaviour=False)
-    match = min(matches, key=lambda match: ENCODINGS.index(match.encoding), default=None)
-    if match is None or "\0" in (text := str(match)):
-        raise InputError(f"{name} is neither text nor a workbook. Save it as UTF-8 CSV or xlsx.")
-    return text.replace("\r\n", "\n").replace("\r", "\n") if "\r" in text else text
-
-
-def _separator(name: str, sample: str) -> str:
-    # Under a lone header, 4,23 is one number.
-    words = re.sub(r"(?m)^ *[-+]?\d[\d.,]* *$", "", sample) or "\n"
-    if "," in sample and words[0] != "\n" and not set(words) & set(SEPARATORS):
-        return "\t"
-    if name.lower().endswith((".txt", ".dat")) and not set(sample) & set(SEPARATORS):
-        return " "
-    if len(present := set(sample) & set(SEPARATORS)) <= 1:
-        return min(present, default=",")
-    from clevercsv import Detector  # slow to load, so only when there is a choice to make
-
-    dialect = Detector().detect(sample, delimiters=SEPARATORS)
-    return (dialect and dialect.delimiter) or ","
-
-
 def _from_text(name: str, text: str) -> Grid:
-    import pyarrow as pa
-
     text = text if text.endswith("\n") else text + "\n"
     length = text.count("\n")
     _check_length(name, length - 1)
-    lines = [line for line in text[:20_000].split("\n")[:200] if line.strip()]
+    start = text[: delimited.SAMPLE_SIZE].split("\n")[: delimited.SAMPLE_LINES]
+    lines = [line for line in start if line.strip()]
     if not lines:
         return Grid(name, pd.DataFrame())
-    separator = _separator(name, "\n".join(lines))
-    if separator == " ":  # columns lined up with runs of spaces
-        text = re.sub(r"(?m)^ +| +$| (?= )", "", text)
-        lines = [" ".join(line.split()) for line in lines]
+    separator = delimited.find_separator(lines, allow_spaces=name.lower().endswith(SPACED_SUFFIXES))
+    if separator == delimited.SPACES:
+        text = delimited.single_spaced(text)
+        lines = [delimited.single_spaced(line) for line in lines]
     try:
         widths = [len(row) for row in csv.reader(lines, delimiter=separator)]
         if _has_row_names(lines, widths, separator):
@@ -179,32 +153,18 @@ def _has_row_names(lines: list[str], widths: list[int], separator: str) -> bool:
 
 def _split(text: str, separator: str, width: int, widest: int) -> pd.DataFrame:
     """Arrow splits the rows of the usual width, at speed, and hands over the others."""
-    import pyarrow as pa
-    from pyarrow import csv as arrow
-
     odd: dict[int, str] = {}
 
     def set_aside(row: Any) -> str:
         odd[row.number] = row.text
         return "skip"
 
-    names = [str(position) for position in range(width)]
-    table = arrow.read_csv(
-        pa.BufferReader(text.encode()),
-        arrow.ReadOptions(column_names=names, use_threads=False),  # threads lose row numbers
-        arrow.ParseOptions(
-            delimiter=separator,
-            newlines_in_values=True,
-            ignore_empty_lines=False,
-            invalid_row_handler=set_aside,
-        ),
-        arrow.ConvertOptions(column_types=dict.fromkeys(names, pa.large_string())),
-    )
+    table = delimited.split_rows(text, separator, width, pa.large_string(), set_aside)
     cells = _numbered(table.to_pandas())
     if not odd:
         return cells
     cells.index = pd.RangeIndex(1, len(cells) + len(odd) + 1).difference(list(odd))
-    rows = [next(csv.reader([line], delimiter=separator)) for line in odd.values()]
+    rows = [delimited.split_line(line, separator) for line in odd.values()]
     # One runaway row must not widen a million others.
     rows = [[*row[:widest], "".join(row[widest:])] if row[widest:] else row for row in rows]
     ragged = pd.DataFrame([dict(enumerate(row)) for row in rows], index=list(odd), dtype="str")

@@ -6,12 +6,14 @@ import unicodedata
 import pandas as pd
 
 from bayes_epi.errors import InputError
+from bayes_epi.io.numerals import ANY_NUMBER
 from bayes_epi.io.tables.cells import Grid
 from bayes_epi.io.tables.table import Role
-from bayes_epi.io.tables.values import ANY_NUMBER, MISSING, as_text, holds
+from bayes_epi.io.tables.values import MISSING, as_text, holds
 from bayes_epi.wording import listed
 
 MARGIN_ROWS = 100  # how far titles and footnotes may reach
+SENTENCE_WORDS = 5  # too many for a label
 FOOTNOTE = r"(?i)(data )?(source|(foot)?note)s?\s*:"
 
 
@@ -120,7 +122,8 @@ def _footnotes(lines: dict[int, list[str]]) -> dict[int, list[str]]:
         unlike_data = len(record) > 1 and has_number(record[:1]) and first == line[0]
         set_off = bool(notes) or row - 1 not in lines or unlike_data
         words = len(first.split()) if re.search("[a-zA-Z]{4}", first) else 0
-        prose = (words > 1 and set_off and not rest) or (words > 4 and has_number(record[:1]))
+        lone_phrase = words > 1 and set_off and not rest
+        prose = lone_phrase or (words >= SENTENCE_WORDS and has_number(record[:1]))
         marked = re.match(r"[*†‡]\D|# |```", first)
         if re.match(FOOTNOTE, first) or ((prose or marked) and not has_number(line)):
             notes[row] = line

@@ -6,11 +6,12 @@ from collections.abc import Mapping, Sequence
 from dataclasses import replace
 
 from bayes_epi.errors import InputError
+from bayes_epi.io.numerals import ANY_NUMBER
 from bayes_epi.io.tables.cells import Grid
 from bayes_epi.io.tables.margins import has_number, header_key
 from bayes_epi.io.tables.periods import WEEK_HEADER
 from bayes_epi.io.tables.table import Role
-from bayes_epi.io.tables.values import ANY_NUMBER, SAMPLE_ROWS, as_text, holds
+from bayes_epi.io.tables.values import SAMPLE_ROWS, as_text, holds
 
 UNNAMED = r"|Unnamed: \d+|\.\.\.\d+"  # row numbers, as R, pandas and readr head them
 

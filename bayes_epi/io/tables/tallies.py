@@ -5,7 +5,8 @@ import math
 import numpy as np
 import pandas as pd
 
-from bayes_epi.io.tables.values import GROUPING, as_text
+from bayes_epi.io.numerals import GROUPING
+from bayes_epi.io.tables.values import as_text
 
 MOST_CELLS = 500
 

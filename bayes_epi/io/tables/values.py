@@ -3,7 +3,6 @@
 import re
 import unicodedata
 from collections.abc import Sequence
-from contextlib import suppress
 from dataclasses import dataclass
 from datetime import date
 from numbers import Number
@@ -11,8 +10,10 @@ from typing import Any, Literal
 
 import numpy as np
 import pandas as pd
+import pyarrow as pa
 
 from bayes_epi.errors import InputError
+from bayes_epi.io.numerals import ANY_NUMBER, NUMBER, to_floats
 from bayes_epi.io.tables.cells import Grid
 from bayes_epi.io.tables.periods import period_of, period_starts
 from bayes_epi.io.tables.table import Role
@@ -20,14 +21,6 @@ from bayes_epi.io.tables.table import Role
 SAMPLE_ROWS = 1000  # enough to tell what a column holds
 LEFT_OUT = r"|\.|n/?a|nan|<na>"  # on purpose, unlike a spreadsheet's #DIV/0!
 MISSING = r"|\.|\?+|#?n/?a|nan|nat|null|<na>|#[a-z/0]+[!?]"
-GROUPING = " '’\u00a0\u202f"
-# By decimal mark. Thousands come in strict threes, so that 1,5 can only be one and a half.
-NUMBER = {
-    mark: rf"[-+−]?(?:(?:[0-9]+|[1-9][0-9]{{0,2}}(?:[{other}{GROUPING}][0-9]{{3}})+)"
-    rf"(?:[{mark}][0-9]*)?|[{mark}][0-9]+)(?:[eE][-+]?[0-9]+)?"
-    for mark, other in (".,", ",.")
-}
-ANY_NUMBER = "|".join(NUMBER.values())
 DATE_FORMATS = [
     *(f"{order} {year}" for order in ("%d %m", "%m %d") for year in ("%Y", "%y")),
     *(f"{order} %Y" for order in ("%d %b", "%b %d", "%b", "%d %B", "%B %d", "%B", "%m")),
@@ -177,12 +170,10 @@ class Column:
         mark = self._decimal_mark(text.mask(stored, "") if stored.any() else text)
         if mark == ",":
             self.notes.append(f"Column {self.header!r} was read with a decimal comma.")
-        if mark == "." or not text.str.contains(".", regex=False).any():
-            with suppress(ValueError):  # thousands separators or a bad cell need the slower way
-                return _floats(text if mark == "." else text.str.replace(",", "."))
-        plain = text.where(text.str.fullmatch(NUMBER[mark]))
-        plain = plain.str.replace(f"[{GROUPING}{',' if mark == '.' else '.'}]", "", regex=True)
-        return _floats(plain.str.replace("−", "-").str.replace(",", ".").mask(stored, text))
+        values = to_floats(pa.array(text), mark, thousands=True)
+        if stored.any():
+            values[stored] = to_floats(pa.array(text[stored]), ".", thousands=False)
+        return values
 
     def _decimal_mark(self, text: pd.Series) -> str:
         """The column decides, or else the separator, or else the other columns."""
@@ -255,10 +246,6 @@ def numbers_or_years(values: Sequence[Any]) -> pd.Series:
     return pd.to_numeric(text, errors="coerce").astype(float)
 
 
-def _floats(text: pd.Series) -> np.ndarray:
-    return text.astype("float64[pyarrow]").to_numpy(float, na_value=np.nan, copy=True)
-
-
 def _stored_numbers(cells: pd.Series) -> np.ndarray:
     """Which cells are numbers already. They say nothing of how the text ones are written."""
     if cells.dtype != object:
@@ -284,7 +271,8 @@ def _date_readings(text: pd.Series) -> list[pd.Series]:
     if readings[0].notna().all():
         return readings
     fields = text.where(text.str.contains("[0-9]")).str.replace(r"[-/., ]+", " ", regex=True)
-    clock = ("", " %H:%M", " %H:%M:%S")[min(text.iloc[0].count(":"), 2)]
+    colons = text.iloc[0].count(":")
+    clock = {0: "", 1: " %H:%M"}.get(colons, " %H:%M:%S")
     for form in DATE_FORMATS:
         dates = pd.to_datetime(fields, format=form + clock, errors="coerce", utc=True)
         # Two-digit years would put 1965 in 2065.

@@ -7,24 +7,24 @@ from pathlib import Path
 import numpy as np
 
 from bayes_epi.errors import InputError
+from bayes_epi.io.delimited import (
+    ENCLOSED,
+    SAMPLE_LINES,
+    SPACES,
+    find_separator,
+    open_text,
+    split_line,
+)
 from bayes_epi.io.draws.bookkeeping import CHAIN, from_columns
 from bayes_epi.io.draws.cmdstan import is_stan, read_settings, stan_draws
 from bayes_epi.io.draws.memory import from_array
 from bayes_epi.io.draws.supplied import Supplied, check_size, numbered
-from bayes_epi.io.draws.text import (
-    BLOCK,
-    DIGITS,
-    MISSING,
-    NUMBER,
-    Layout,
-    is_comment,
-    open_text,
-    read_body,
-    split,
-)
+from bayes_epi.io.draws.text import BLOCK, MISSING, PADDING, Layout, is_comment, read_body
+from bayes_epi.io.numerals import INFINITY, number_pattern
 
-SAMPLE_ROWS = 200
-SEPARATORS = ";\t|"
+FINITE = re.compile("|".join(number_pattern(mark, thousands=False) for mark in ".,"))
+SHIELD = "\x1f"  # stands in for a separator inside a name
+SIZE_MARGIN = 4  # how far the first rows may overstate the number of values in a file
 
 
 def read_delimited(path: Path) -> Supplied:
@@ -55,53 +55,36 @@ def _head(path: Path) -> tuple[dict[int, str], list[str]]:
     comments, size = [], 0
     with open_text(path) as file:
         for number, line in enumerate(file, 1):
-            if "\0" in line:
-                raise InputError(
-                    f"{path} is not UTF-8 text. Save the draws as UTF-8 CSV, .nc, .npz or .rds."
-                )
             if is_comment(line):
-                comments += [line[1:].strip()] * (not lines)
+                if not lines:
+                    comments.append(line[1:].strip())
             elif not line.isspace():
-                lines[number], size = line.rstrip("\n"), size + len(line)
-            if len(lines) == SAMPLE_ROWS or (size > BLOCK and len(lines) > 2):
+                lines[number] = line.rstrip("\n")
+                size += len(line)
+            if len(lines) == SAMPLE_LINES or (size > BLOCK and len(lines) > 2):
                 break
     return lines, comments
 
 
-def _separator(lines: list[str]) -> str:
-    """Judged by the rows of numbers, since names such as M[1,2] have commas of their own."""
-    rows = [re.sub(r'"[^"]*"', "0", line).strip(" ") for line in lines[len(lines) // 2 :]]
-    row = sorted(rows, key=lambda row: len(re.findall(r"[,;\t| ]+", row)))[len(rows) // 2]
-    for mark in SEPARATORS:
-        if mark in row and not (mark == "\t" and re.search(r",\t|\d +[-\d]", row)):
-            return mark
-    # Under a lone name, 3,21 is one number.
-    lone = len(split(lines[0], ",")) == 1 and re.match(r'"?[^\W\d]', lines[0])
-    if lone and re.fullmatch(r"-?\d+,\d+(e[-+]\d+)?", row) and " " not in lines[0].strip():
-        return ";"
-    if "," in row and not re.fullmatch(r"[-+\w,]+(\s+[-+\w,]+)+", row.replace(", ", "?")):
-        return ","
-    if re.search(r"\s", row):
-        return " "
-    return "," if len(split(lines[0], ",")) > 1 else ";"
-
-
-def _is_number(cell: str, pattern: str = NUMBER) -> bool:
-    return bool(re.fullmatch(pattern, cell.lower().replace(",", ".").replace("−", "-")))
+def _split(line: str, separator: str) -> list[str]:
+    """One line's cells. A name such as M[1,2] is one cell, even without quotes."""
+    shielded = re.sub(ENCLOSED, lambda found: found[0].replace(separator, SHIELD), line)
+    cells = split_line(shielded, separator) or [""]
+    return [cell.replace(SHIELD, separator).strip(PADDING) for cell in cells]
 
 
 def _is_data(cells: list[str]) -> bool:
-    if any(_is_number(cell, DIGITS) for cell in cells):
+    if any(map(FINITE.fullmatch, cells)):
         return True
-    return any(cells) and all(_is_number(cell) or cell.lower() in MISSING for cell in cells)
+    return any(cells) and all(re.fullmatch(INFINITY, c) or c.lower() in MISSING for c in cells)
 
 
 def _layout(
     path: Path, lines: dict[int, str], comments: list[str]
 ) -> tuple[Layout, bool, list[str]]:
     """The layout, whether there is a header, and notes."""
-    separator = _separator([*lines.values()])
-    rows = {number: split(line, separator) for number, line in lines.items()}
+    separator = find_separator(list(lines.values()), allow_spaces=True)
+    rows = {number: _split(line, separator) for number, line in lines.items()}
     start, header, notes = _header(rows)
     data = [cells for number, cells in rows.items() if number > start]
     if not any(map(_is_data, data)):
@@ -109,16 +92,16 @@ def _layout(
     width = sorted(map(len, data))[len(data) // 2]
     trailing = width > 1 and not any(cells[-1] for cells in data)
     if not header and comments:  # np.savetxt writes its header as a comment
-        options = (split(comments[-1], mark) for mark in (separator, ",", " "))
+        options = (_split(comments[-1], mark) for mark in (separator, ",", SPACES))
         header = next((cells for cells in options if len(cells) == width), [])
-    names = header or [*numbered(width - trailing)]
+    names = header or list(numbered(width - 1 if trailing else width))
     if len(names) == width - 1 and trailing:
         names = [*names, ""]
-    elif len(names) == width - 1 and _has_row_names(data, [*lines.values()][-1]):
+    elif len(names) == width - 1 and _has_row_names(data, lines[max(lines)]):
         names = ["", *names]
-    cells = [cell for row in data for cell in row[not names[0] :] if _is_number(cell, DIGITS)]
-    comma = any("," in cell for cell in cells) and not any("." in cell for cell in cells)
-    notes += ["Numbers were read with a decimal comma."] * comma
+    mark = _decimal_mark(data if names[0] else [cells[1:] for cells in data])
+    if mark == ",":
+        notes.append("Numbers were read with a decimal comma.")
     labels = [
         at
         for at, (name, cell) in enumerate(zip(names, data[0], strict=False))
@@ -126,27 +109,34 @@ def _layout(
     ]
     if path.suffix.lower() != ".gz":  # spares a long read of a file that is far too large
         sampled = sum(len(line) + 1 for line in lines.values())
-        check_size(path.stat().st_size / sampled * len(data) * width / 4, str(path))
-    return Layout(names, separator, start, comma, labels), bool(header), notes
+        check_size(path.stat().st_size / sampled * len(data) * width / SIZE_MARGIN, str(path))
+    return (
+        Layout(names, separator, start=start, decimal_mark=mark, labels=labels),
+        bool(header),
+        notes,
+    )
+
+
+def _decimal_mark(rows: list[list[str]]) -> str:
+    numbers = "".join(cell for cells in rows for cell in cells if FINITE.fullmatch(cell))
+    return "," if "," in numbers and "." not in numbers else "."
 
 
 def _header(rows: dict[int, list[str]]) -> tuple[int, list[str], list[str]]:
     """The header's line number, its cells, and notes. Titles above it are narrower."""
     number, cells = next(iter(rows.items()))
-    counted = cells[not cells[0] :]
+    index = [] if cells[0] else [""]
+    counted = cells[len(index) :]
     if counted and counted == [str(at) for at in range(len(counted))]:  # pandas, without names
         note = f"Line {number} was taken for column numbers, not for a draw."
-        return number, [""] * (not cells[0]) + [*numbered(len(counted))], [note]
+        return number, index + list(numbered(len(counted))), [note]
     first_data = next((number for number, cells in rows.items() if _is_data(cells)), 0)
     above = [number for number in rows if number < first_data]
     if not above:
         return 0, [], []
     number = max(above, key=lambda number: sum(map(bool, rows[number])))
-    return (
-        number,
-        rows[number],
-        [f"Skipped line {n}, above the header." for n in above if n < number],
-    )
+    notes = [f"Skipped line {title}, above the header." for title in above if title < number]
+    return number, rows[number], notes
 
 
 def _has_row_names(data: list[list[str]], line: str) -> bool:

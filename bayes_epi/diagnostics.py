@@ -4,8 +4,8 @@ import warnings
 from dataclasses import replace
 
 import numpy as np
-from arviz_stats.base.array import BaseArray
-from scipy.special import ndtri, softmax
+from arviz_stats.base import array_stats
+from scipy.special import softmax
 
 from bayes_epi.cores import in_parallel
 from bayes_epi.draws import Draws
@@ -13,28 +13,13 @@ from bayes_epi.result import Summary
 
 FEWEST_PER_CHAIN = 8
 STATISTICS = ("mean", "sd", "q025", "q50", "q975", "r_hat", "ess_bulk", "ess_tail", "mcse_mean")
+DIVERGENCES_TOLERATED = 1e-4  # as a share of the draws
 BATCHES = 2_048
 FEWEST_FOR_A_TAIL = 100
 # Resampled particles share ancestors, and nested sampling's weights share errors, in ways that
 # the draws do not show. Their error variance is multiplied by this.
 UNSEEN_DEPENDENCE = 2.0
 POWERS = (0.99, 1.01)  # those of az.psense
-
-
-class _Statistics(BaseArray):
-    def _z_scale(self, ary: np.ndarray) -> np.ndarray:
-        """ArviZ's rank normalisation, the bulk of its time, by a faster sort. Same numbers."""
-        order = np.argsort(ary, axis=None)
-        ordered = ary.ravel()[order]
-        starts = np.flatnonzero(np.r_[True, ordered[1:] != ordered[:-1]])
-        ties = np.diff(starts, append=ary.size)
-        scores = np.empty(ary.size)
-        ranks = starts + (ties + 1) / 2
-        scores[order] = np.repeat(ndtri((ranks - 3 / 8) / (ary.size + 1 / 4)), ties)
-        return scores.reshape(ary.shape)
-
-
-array_stats = _Statistics()
 
 
 def summarise(draws: Draws) -> Summary:
@@ -134,10 +119,18 @@ def pulls_on_mean(draws: Draws, series: np.ndarray) -> np.ndarray:
 
 
 def _serial_error(draws: Draws, series: np.ndarray) -> tuple[float, float]:
-    """ArviZ estimates it from batch means, which takes the same time however long the chains."""
     chains = draws.by_chain(series)
-    if draws.ensemble:  # walkers are not independent, so only their average is a chain
-        chains = chains.mean(axis=0, keepdims=True)
+    error, freedom = _error_of_chains(chains)
+    if draws.ensemble:
+        # Walkers steer each other, so only their average is a chain. But a short one can
+        # understate its error by chance, which the walkers' scatter does not.
+        together, freedom = _error_of_chains(chains.mean(axis=0, keepdims=True))
+        error = max(error, together)
+    return error, freedom
+
+
+def _error_of_chains(chains: np.ndarray) -> tuple[float, float]:
+    """ArviZ estimates it from batch means, which takes the same time however long the chains."""
     count, length = chains.shape
     size = max(1, length // max(32, BATCHES // count))
     batches = chains[:, length % size :].reshape(count, -1, size).mean(axis=2, dtype=float)

@@ -42,6 +42,7 @@ class Description:
     own_data: bool = False  # the table is the user's, not an example's
     columns: dict[str, str] = field(default_factory=dict)  # the header that filled each role
     variables: dict[str, str] = field(default_factory=dict)  # each column, summed up in words
+    labels: dict[str, str] = field(default_factory=dict)  # the coordinates of vector elements
     # The rest is prose for a paper: "We fitted {method} to {sample}. {prior_words}"
     method: str = ""
     sample: str = ""

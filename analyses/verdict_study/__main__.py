@@ -14,7 +14,7 @@ from analyses.verdict_study import jobs, tables
 from analyses.verdict_study.posteriors import DEVELOPMENT, HELD_OUT
 
 parser = argparse.ArgumentParser(description=__doc__)
-parser.add_argument("--rounds", type=int, default=8)
+parser.add_argument("--rounds", type=int, default=2)
 parser.add_argument("--held-out", action="store_true", help="use what was kept aside")
 parser.add_argument("--out", type=Path, default=Path("results/verdict-study"))
 options = parser.parse_args()
@@ -23,7 +23,7 @@ work: list[Callable[[], list[dict]]] = [
     partial(jobs.posterior, make, options.rounds)
     for make in reversed(HELD_OUT if options.held_out else DEVELOPMENT)
 ]
-work.append(partial(jobs.unlisted if options.held_out else jobs.far_modes, options.rounds))
+work.insert(1, partial(jobs.unlisted if options.held_out else jobs.far_modes, options.rounds))
 rows = []
 with ProcessPoolExecutor(2, get_context("fork")) as pool:
     for number, future in enumerate([pool.submit(job) for job in work], 1):

@@ -26,4 +26,4 @@ def far_modes(rounds: int) -> list[dict]:
 def unlisted(rounds: int) -> list[dict]:
     from analyses.verdict_study import kept_aside  # compiles many samplers
 
-    return [row for number in range(max(1, rounds // 2)) for row in kept_aside.trials(number)]
+    return [row for number in range(min(rounds, 2)) for row in kept_aside.trials(number)]

@@ -29,6 +29,11 @@ def headline(rows: pd.DataFrame) -> pd.DataFrame:
     lines["… caught at ESS 20,000"] = _flagged(unlisted[unlisted["ess"] == 20_000])
     wrong = _named(unlisted)["Wrong cause called likely"]
     lines["… given a wrong cause as likely"] = {"runs": len(unlisted), "bayes-epi": wrong}
+    if "kept aside" in trial:
+        unseen = material_faults(rows, "kept aside")
+        lines["Faults kept aside passed"] = _passed(unseen)
+        wrong = _named(unseen)["Wrong cause called likely"]
+        lines["… and given a wrong cause as likely"] = {"runs": len(unseen), "bayes-epi": wrong}
     return pd.DataFrame(lines).T
 
 
@@ -36,10 +41,12 @@ def by_form(rows: pd.DataFrame) -> pd.DataFrame:
     lines = {}
     for form, group in rows[rows["trial"] == "right"].groupby("form", sort=False):
         long_enough = group[group["ess"].between(10_000, 20_000)]
+        reached = long_enough[long_enough["measured_ess"] >= 8_000]
         lines[form] = {
             "runs": len(group),
             "Called wrong": (group["verdict"] == "disagree").mean(),
             "Passed at ESS 10,000": (long_enough["verdict"] == "agree").mean(),
+            "… of those that reached 8,000": (reached["verdict"] == "agree").mean(),
         }
     return pd.DataFrame(lines).T
 

@@ -7,9 +7,9 @@ from collections.abc import Mapping, Sequence
 
 import numpy as np
 
+from bayes_epi.answers.narrative import FitEvidence
 from bayes_epi.diagnostics import power_scaling
 from bayes_epi.draws import Draws
-from bayes_epi.models.problem import FitEvidence
 from bayes_epi.result import Standing, Summary
 from bayes_epi.wording import listed
 

@@ -3,19 +3,32 @@
 from collections.abc import Mapping, Sequence
 from dataclasses import dataclass, field
 from math import prod
-from typing import Any
+from typing import Any, Protocol
 
 import numpy as np
 
+from bayes_epi.answers.narrative import At, Quantity
 from bayes_epi.diagnostics import FEWEST_PER_CHAIN, mean_error
 from bayes_epi.draws import Draws
 from bayes_epi.errors import InputError
 from bayes_epi.expressions import evaluate
-from bayes_epi.models.problem import Problem, Quantity
 from bayes_epi.result import Answer
 
 MOST_PREDICTIONS = 100
 TRIAL_DRAWS = 2_000
+
+
+class Answerable(Protocol):
+    """The parameters and the narrative of one model."""
+
+    derived: Mapping[str, str]
+
+    @property
+    def names(self) -> tuple[str, ...]: ...
+    @property
+    def free_names(self) -> tuple[str, ...]: ...
+    def deterministics(self, draws: Draws) -> dict[str, np.ndarray]: ...
+    def predictions(self, draws: Draws, at: At, rng: np.random.Generator) -> list[Quantity]: ...
 
 
 @dataclass(frozen=True)
@@ -23,14 +36,14 @@ class Questions:
     derive: Mapping[str, str] = field(default_factory=dict)
     predict: Mapping[str, Any] = field(default_factory=dict)
 
-    def require_answerable(self, problem: Problem) -> None:
+    def require_answerable(self, problem: Answerable) -> None:
         """Try them on stand-in draws, so that a slip is reported before any sampling."""
         if self.derive or self.predict:
             stand_in = Draws(problem.names, np.full((len(problem.names), 2), 0.5), (2,))
             self.quantities(problem, stand_in, np.random.default_rng(0))
 
     def quantities(
-        self, problem: Problem, draws: Draws, rng: np.random.Generator
+        self, problem: Answerable, draws: Draws, rng: np.random.Generator
     ) -> list[Quantity]:
         values, found = dict(zip(draws.names, draws.values, strict=True)), []
         for label, text in {**problem.derived, **self.derive}.items():
@@ -50,7 +63,9 @@ class Questions:
             )
         return found + (problem.predictions(draws, at, rng) if at else [])
 
-    def worked_out(self, problem: Problem, reference: Draws, draws: Draws) -> dict[str, np.ndarray]:
+    def worked_out(
+        self, problem: Answerable, reference: Draws, draws: Draws
+    ) -> dict[str, np.ndarray]:
         """The model's deterministics and these questions, as far as `draws` determine them and do
         not hold them.
         """
@@ -70,7 +85,7 @@ class Questions:
         }
 
     def _from_completed(
-        self, problem: Problem, reference: Draws, draws: Draws, seed: int
+        self, problem: Answerable, reference: Draws, draws: Draws, seed: int
     ) -> dict[str, np.ndarray]:
         """With anything that is missing borrowed from the reference."""
         borrowed = np.random.default_rng(seed).integers(reference.size, size=draws.size)

@@ -7,8 +7,7 @@ every data set first loses the part of its residuals that refitting would absorb
 import numpy as np
 from scipy import linalg
 
-from bayes_epi.models.count_models import poisson_draws
-from bayes_epi.models.problem import Measure
+from bayes_epi.answers.narrative import Measure
 
 ROWS_CHECKED = 10_000
 FEWEST_FOR_A_SERIES = 12
@@ -86,19 +85,6 @@ class Residuals:
             return []
         sums = np.add.reduceat(self.values[:, order], firsts, axis=1)
         return [serial_correlation(sums / np.sqrt(np.diff(firsts, append=len(times))), neighbours)]
-
-
-def count_residuals(
-    counts: np.ndarray,
-    rates: np.ndarray,
-    exposure: np.ndarray,
-    design: np.ndarray,
-    rng: np.random.Generator,
-) -> Residuals:
-    """For Poisson counts whose rate is linear in `design`."""
-    mean = rates * exposure
-    sets = np.vstack([counts, poisson_draws(np.tile(mean, (data_sets(len(mean)), 1)), rng)])
-    return Residuals(sets, mean=mean, variance=mean, slope=exposure, design=design, own_scale=False)
 
 
 def serial_correlation(residuals: np.ndarray, neighbours: str) -> Measure:

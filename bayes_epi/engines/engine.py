@@ -1,17 +1,17 @@
-"""What samples a reference. Every safeguard speaks to an engine through `Engine` alone."""
+"""What samples a reference. Every safeguard speaks to an engine through this alone."""
 
 from typing import Protocol
-from weakref import WeakKeyDictionary
 
-from bayes_epi.catalogue import REFERENCE
 from bayes_epi.draws import Draws
-from bayes_epi.engines.jags import JagsEngine
-from bayes_epi.engines.nuts import NutsEngine
 from bayes_epi.engines.settings import Settings
-from bayes_epi.models.problem import Problem
 
 
 class Engine(Protocol):
+    name: str  # also that of its fit
+
+    def versions(self) -> dict[str, str]:
+        """Of any program that it runs."""
+
     def sample(self, settings: Settings, ess: float) -> Draws:
         """Draws that aim at this ESS, from starts far enough apart to show a second mode."""
 
@@ -19,15 +19,3 @@ class Engine(Protocol):
         """Short chains that begin at `points`, which may lack some parameters. `spread` has each
         one's posterior sd. None if no chain can begin there.
         """
-
-
-_engines: WeakKeyDictionary[Problem, Engine] = WeakKeyDictionary()
-
-
-def engine_for(problem: Problem) -> Engine:
-    if problem not in _engines:
-        if problem.engine == REFERENCE:
-            _engines[problem] = NutsEngine(problem.compiled, problem.gradient_cost)
-        else:
-            _engines[problem] = JagsEngine(problem.bugs(), len(problem.names))
-    return _engines[problem]

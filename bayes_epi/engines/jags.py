@@ -16,7 +16,7 @@ from bayes_epi.errors import InputError
 from bayes_epi.io.bugs.data import read_inits
 from bayes_epi.posterior import bugs
 from bayes_epi.samplers import jags
-from bayes_epi.samplers.jags_process import Job, State, running
+from bayes_epi.samplers.jags_process import Job, State, running, version
 
 SCOUTS, SCOUTS_IF_EXPENSIVE = 12, 6
 WARM_UP, DRAWS = 600, 100  # of a scout
@@ -35,11 +35,16 @@ class Scout:
 
 
 class JagsEngine:
+    name = "jags"
+
     def __init__(self, program: bugs.Program, quantities: int) -> None:
         self.program, self.quantities = program, quantities
         self.observed = [
             n for n, drawn in bugs.defined(program.text).items() if drawn and n in program.data
         ]
+
+    def versions(self) -> dict[str, str]:
+        return {"JAGS": version()}
 
     def sample(self, settings: Settings, ess: float) -> Draws:
         starts = self._dispersed_starts(settings.chains, settings.seed) if self.observed else []

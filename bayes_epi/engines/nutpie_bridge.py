@@ -1,4 +1,7 @@
-"""NUTS on a PyMC model's own density and gradient, run by nutpie."""
+"""NUTS on a PyMC model's own density and gradient, run by nutpie.
+
+This file alone builds nutpie's private CompiledPyMCModel. pyproject.toml pins the version.
+"""
 
 import time
 from dataclasses import dataclass
@@ -37,7 +40,7 @@ class Nuts:
 
     def __init__(self, model: CompiledModel) -> None:
         self.model = model
-        function, data = model.height_and_gradient
+        function, data = model.log_density_and_gradient
         centre, size = model.start, model.start.size
 
         # nutpie assumes that parameters are roughly of size 1. Rescale those that are far from it.
@@ -50,7 +53,9 @@ class Nuts:
             return function(position, *data)
 
         @cfunc(types.int64(types.uint64, _POINTER, _POINTER, _POINTER, types.voidptr))
-        def height_and_gradient(_: int, point: Any, gradient: Any, height: Any, __: Any) -> int:
+        def log_density_and_gradient(
+            _: int, point: Any, gradient: Any, log_density: Any, __: Any
+        ) -> int:
             position = carray(point, size).copy()
             for j in range(size):
                 position[j] = centre[j] + scale[j] * position[j]
@@ -58,16 +63,22 @@ class Nuts:
                 value, slope = evaluate(position)
             except Exception:
                 return 1  # to nutpie, a positive status means "reject this point"
-            total = height[0] = value.item()
+            total = log_density[0] = value.item()
             for j in range(size):
                 gradient[j] = slope[j] * scale[j]
                 total += gradient[j]
             return 0 if abs(total) < np.inf else 1
 
-        self._callback = height_and_gradient
+        self._callback = log_density_and_gradient
 
     def sample(
-        self, tuning: Tuning, draws: int, chains: int, seed: int, start: np.ndarray | None = None
+        self,
+        tuning: Tuning,
+        draws: int,
+        chains: int,
+        seed: int,
+        start: np.ndarray | None = None,
+        progress_bar: bool = False,
     ) -> tuple[Draws, float]:
         """The draws, and the gradients that one took. `start` is a position for all chains."""
         options: dict[str, Any] = {}
@@ -85,7 +96,7 @@ class Nuts:
             target_accept=tuning.target_accept,
             maxdepth=tuning.tree_depth,
             save_warmup=False,
-            progress_bar=False,
+            progress_bar=progress_bar,
             blocking=False,
             **options,
         )

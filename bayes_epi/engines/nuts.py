@@ -1,17 +1,19 @@
 """NUTS as the reference: try harder if need be, and run long enough."""
 
 import logging
+import sys
+from collections.abc import Callable
 from dataclasses import replace
 from functools import cached_property
 from typing import TYPE_CHECKING
 
 import numpy as np
 
-from bayes_epi.diagnostics import rough_ess
+from bayes_epi.catalogue import REFERENCE
+from bayes_epi.diagnostics import DIVERGENCES_TOLERATED, rough_ess
 from bayes_epi.draws import Draws
 from bayes_epi.engines.settings import BUDGET, EXPENSIVE, MOST_VALUES, Settings
 from bayes_epi.errors import InputError
-from bayes_epi.verdict.health import DIVERGENCES_TOLERATED
 
 if TYPE_CHECKING:
     from bayes_epi.engines.nutpie_bridge import Nuts, Tuning
@@ -24,12 +26,25 @@ MOST_DRAWS = 400_000  # unless a fine tolerance needs more
 CORRELATIONS_LEARNT_UP_TO = 50  # parameters; beyond, that costs more than it saves
 GRADIENTS_GRANTED = 150_000  # whatever each costs, so that large data can still reach a verdict
 TARGET_ACCEPTS = (0.8, 0.95, 0.99)
+WORTH_A_BAR = 3e9  # estimated nanoseconds
 SHALLOW = 2  # a tree depth: three steps cross a posterior that is close to normal
 
 
 class NutsEngine:
-    def __init__(self, model: "CompiledModel", gradient_cost: float) -> None:
-        self.model, self.gradient_cost = model, gradient_cost
+    name = REFERENCE
+
+    def __init__(
+        self, compile_model: "Callable[[], CompiledModel]", gradient_cost: float | None = None
+    ) -> None:
+        """Nothing is compiled while a stored reference will do. The cost is in nanoseconds."""
+        self._compile_model, self._gradient_cost = compile_model, gradient_cost
+
+    @cached_property
+    def model(self) -> "CompiledModel":
+        return self._compile_model()
+
+    def versions(self) -> dict[str, str]:
+        return {}
 
     @cached_property
     def _nuts(self) -> "Nuts":
@@ -42,7 +57,7 @@ class NutsEngine:
         """Climb the ladder until nothing diverges and the chains mix."""
         engine, model, chains = self._nuts, self.model, settings.chains
         settings.require_room(len(model.names))
-        gradient_cost = self.gradient_cost
+        gradient_cost = self._gradient_cost or 3 * model.cost
         cheap = gradient_cost < EXPENSIVE
         for tuning in _ladder(cheap, model.start.size):
             target_accept = tuning.target_accept
@@ -71,7 +86,11 @@ class NutsEngine:
             if total > 1.3 * draws.size:
                 length = int(np.ceil(total / chains / 100) * 100)
                 log.info("NUTS: %d × %s draws", chains, f"{length:,}")
-                draws, _ = engine.sample(tuning, length, chains, settings.seed)
+                slow = total * gradients * gradient_cost > WORTH_A_BAR
+                watched = sys.stderr.isatty() and log.isEnabledFor(logging.INFO)
+                draws, _ = engine.sample(
+                    tuning, length, chains, settings.seed, progress_bar=slow and watched
+                )
             if (draws.divergences or 0) <= (DIVERGENCES_TOLERATED * draws.size if careful else 0):
                 break
         if careful:

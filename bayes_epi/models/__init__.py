@@ -23,7 +23,8 @@ def __getattr__(name: str) -> Callable[..., "pm.Model"]:
     def factory(data: Any = None, **options: Any) -> "pm.Model":
         from bayes_epi.models.lookup import define
 
-        return define(name, data, **options).pymc_model()
+        problem: Any = define(name, data, **options)
+        return problem.pymc_model()
 
     factory.__name__ = factory.__qualname__ = name
     factory.__doc__ = f"A plain pymc.Model for {name}. Takes `columns` and `prior` as `run` does."

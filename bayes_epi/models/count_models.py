@@ -3,6 +3,7 @@
 import numpy as np
 from scipy.special import chdtrc
 
+from bayes_epi.answers.residuals import Residuals, data_sets
 from bayes_epi.posterior.target import helper
 
 
@@ -52,3 +53,16 @@ def overdispersion(
 def poisson_draws(means: np.ndarray, rng: np.random.Generator) -> np.ndarray:
     """NumPy refuses a mean near 2**63, which a far-off prediction can reach."""
     return np.where(means < 1e15, rng.poisson(np.minimum(means, 1e15)), means)
+
+
+def count_residuals(
+    counts: np.ndarray,
+    rates: np.ndarray,
+    exposure: np.ndarray,
+    design: np.ndarray,
+    rng: np.random.Generator,
+) -> Residuals:
+    """For Poisson counts whose rate is linear in `design`."""
+    mean = rates * exposure
+    sets = np.vstack([counts, poisson_draws(np.tile(mean, (data_sets(len(mean)), 1)), rng)])
+    return Residuals(sets, mean=mean, variance=mean, slope=exposure, design=design, own_scale=False)

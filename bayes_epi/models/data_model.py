@@ -5,34 +5,35 @@ from abc import abstractmethod
 from collections.abc import Mapping, Sequence
 from dataclasses import replace
 from functools import cached_property
-from typing import TYPE_CHECKING, Any, ClassVar
+from typing import TYPE_CHECKING, Any, ClassVar, Self
 
 import numpy as np
 import pandas as pd
 
 from bayes_epi import cores, priors
-from bayes_epi.answers.predictive import FEWEST_PEOPLE, of_sample
-from bayes_epi.answers.residuals import data_sets, sample_measures
+from bayes_epi.answers.narrative import FitEvidence
+from bayes_epi.answers.predictive import FEWEST_PEOPLE
 from bayes_epi.draws import Draws, split_name
+from bayes_epi.engines.nuts import NutsEngine
 from bayes_epi.errors import InputError, NotApplicable
 from bayes_epi.io.tables.table import Reading, Role, Table
-from bayes_epi.io.tables.values import numbers_or_years
-from bayes_epi.models.columns import roles
 from bayes_epi.models.columns.counts import FREQUENCY
 from bayes_epi.models.columns.roles import read_roles
-from bayes_epi.models.problem import MOST_ROWS_TOLD_APART, At, FitEvidence, Problem
+from bayes_epi.models.problem import Problem
 from bayes_epi.posterior import bugs
+from bayes_epi.posterior.parts import MOST_ROWS_TOLD_APART, RowTerms, Terms
 from bayes_epi.posterior.target import Target
 from bayes_epi.priors import Prior, PriorChoice
-from bayes_epi.result import Answer, Description, Predictive
-from bayes_epi.wording import count, listed, number, ratio
+from bayes_epi.result import Description, Predictive
+from bayes_epi.wording import count, listed, number
 
 if TYPE_CHECKING:
     import pymc as pm
 
+    from bayes_epi.posterior.compiled import CompiledModel
+
 ROWS_SHOWN = 100
 ROWS_SIMULATED = 500
-ROWS_SHAPED = 2_000
 MOST_LEVELS_SHOWN = 8
 REPLICATES = 1_000
 ROWS_BEFORE_SUMMARISING = 200
@@ -46,6 +47,10 @@ class DataModel(Problem):
     Written twice, a slip in either shows as a disagreement.
     """
 
+    variables: tuple[str, ...]  # of the PyMC model, to report
+    cost = 50.0
+    gradient_cost: float | None = None  # if known better than the size of the graph tells
+    unsuitable: Mapping[str, str] = {}
     roles: ClassVar[tuple[Role, ...]]
     option_names: ClassVar[tuple[str, ...]] = ()
     fewest_rows: ClassVar[int] = 1
@@ -88,6 +93,58 @@ class DataModel(Problem):
         cls, data: Any, columns: Mapping[str, str], options: Mapping[str, str], reading: Reading
     ) -> Table:
         return read_roles(data, cls.roles, columns, reading)
+
+    @cached_property
+    def engine(self) -> NutsEngine:
+        return NutsEngine(self._compile, self.gradient_cost)
+
+    def _compile(self) -> "CompiledModel":
+        from bayes_epi.posterior.compiled import CompiledModel  # loads PyMC
+
+        return CompiledModel(self.reference_model(), self.variables)
+
+    # A built-in model has every part, and is each of them itself.
+
+    @property
+    def density(self) -> Self:
+        return self
+
+    @property
+    def sampleable(self) -> Self:
+        return self
+
+    @property
+    def checks(self) -> Self:
+        return self
+
+    @abstractmethod
+    def target(self) -> Target: ...
+
+    def natural_target(self) -> Target:
+        return self.target()
+
+    @abstractmethod
+    def fit_evidence(self, draws: Draws, rng: np.random.Generator) -> FitEvidence: ...
+
+    @abstractmethod
+    def predictive(
+        self, draws: Draws, rng: np.random.Generator, private: bool
+    ) -> Predictive | None: ...
+
+    def key_names(self) -> tuple[list[str], list[str]]:
+        return list(self.free_names), []
+
+    def labels(self) -> dict[str, str]:
+        return {}
+
+    def dims(self) -> dict[str, tuple[str, ...]]:
+        return {}
+
+    def closed_forms(self) -> dict[str, Any]:
+        return {}
+
+    def deterministics(self, draws: Draws) -> dict[str, np.ndarray]:
+        return {}
 
     @abstractmethod
     def take_data(self) -> None:
@@ -180,7 +237,7 @@ class DataModel(Problem):
     def bugs(self) -> bugs.Program:
         lines, data, starts = self.bugs_lines()
         if not lines:
-            return super().bugs()
+            raise NotApplicable("this model has no BUGS text")
         if (records := self.table.records) > MOST_ROWS_FOR_JAGS:
             raise NotApplicable(f"it visits every row, so the limit is {MOST_ROWS_FOR_JAGS:,} rows")
         cost, rows = bugs.NODE_COST * (20 + 2 * records), self.some_records(records)
@@ -214,13 +271,20 @@ class DataModel(Problem):
                 terms[variable] = terms.get(variable, 0) + prior.log_density(draws.flat(name))
         return terms
 
-    def log_terms(self, draws: Draws) -> dict[str, np.ndarray]:
+    def log_terms(self, draws: Draws) -> Terms | None:
         if (total := self.log_density(draws)) is None:
-            return {}
+            return None
+        possible = np.isfinite(total)
         with np.errstate(all="ignore"):
-            terms = self.log_priors(draws)
-            terms[""] = total - sum(terms.values())
-        return {key: np.where(np.isfinite(total), term, -np.inf) for key, term in terms.items()}
+            terms = self.log_priors(draws) | self.log_hierarchy(draws)
+            likelihood = np.where(possible, total - sum(terms.values()), -np.inf)
+        return Terms(
+            {n: np.where(possible, term, -np.inf) for n, term in terms.items()}, likelihood
+        )
+
+    def log_hierarchy(self, draws: Draws) -> dict[str, np.ndarray]:
+        """The priors that come from other parameters, and were not chosen."""
+        return {}
 
     def row_log_likelihoods(self, at: Mapping[str, np.ndarray]) -> np.ndarray | None:
         """Shaped (draw, row), from a column of draws of each parameter. None where a row is more
@@ -228,19 +292,17 @@ class DataModel(Problem):
         """
         return None
 
-    def log_rows(self, draws: Draws) -> tuple[list[str], np.ndarray]:
-        if len(self.table) <= MOST_ROWS_TOLD_APART and set(self.free_names) <= set(draws.names):
-            at = dict(zip(draws.names, draws.values[:, :, None], strict=True))
-            with np.errstate(all="ignore"):
-                terms = self.row_log_likelihoods(at)
-            if terms is not None:
-                rows = enumerate(self.table.rows, 1)
-                labels = [
-                    f"row {r}" if r == n else f"observation {n} (row {r} of the file)"
-                    for n, r in rows
-                ]
-                return labels, terms.T
-        return super().log_rows(draws)
+    def log_rows(self, draws: Draws) -> RowTerms | None:
+        if len(self.table) > MOST_ROWS_TOLD_APART or not set(self.free_names) <= set(draws.names):
+            return None
+        at = dict(zip(draws.names, draws.values[:, :, None], strict=True))
+        with np.errstate(all="ignore"):
+            terms = self.row_log_likelihoods(at)
+        labels = [
+            f"row {row}" if row == n else f"observation {n} (row {row} of the file)"
+            for n, row in enumerate(self.table.rows, 1)
+        ]
+        return None if terms is None else RowTerms(labels, terms.T)
 
     def prior_draws(self, name: str) -> np.ndarray | None:
         prior = self._prior_on(name)
@@ -327,63 +389,5 @@ class DataModel(Problem):
         )
 
 
-class SampleModel(DataModel):
-    """A model of one column, y, whose values all come from one distribution."""
-
-    roles = roles.SAMPLE
-
-    @abstractmethod
-    def simulate(
-        self, at: Mapping[str, np.ndarray], rows: int, rng: np.random.Generator
-    ) -> np.ndarray:
-        """A data set for each draw, from a column of draws of each parameter."""
-
-    def fit_evidence(self, draws: Draws, rng: np.random.Generator) -> FitEvidence:
-        some, rows = self.for_simulation(draws, ROWS_SHAPED, data_sets(self.table.records))
-        sets = np.vstack([self.table["y"][rows], self.simulate(some, len(rows), rng)])
-        ordered = self.table.frequencies is None and len(rows) == len(self.table)
-        return self.scoped(FitEvidence(sample_measures(sets, ordered)), len(rows))
-
-    def predictive(
-        self, draws: Draws, rng: np.random.Generator, private: bool
-    ) -> Predictive | None:
-        some, rows = self.for_simulation(draws)
-        simulated = self.simulate(some, len(rows), rng)
-        return of_sample(self.table.headers["y"], self.table["y"][rows], simulated, private)
-
-
 def _model_block(lines: list[str]) -> str:
     return "".join(["model {\n", *(f"  {line}\n" for line in lines), "}\n"]) if lines else ""
-
-
-def interval(answer: Answer, unit: str = "") -> str:
-    """The median and its interval: "51.2 (95% interval 50.8 to 51.5)". A rate is per `unit`."""
-    if answer.kind == "count":
-        return f"{count(answer.q025)} to {count(answer.q975)}"
-    width = min(answer.q975 - answer.q025, 10 * abs(answer.q50) or np.inf) * 2.5
-    factor, sign = answer.per, "%" if answer.per == 100 else ""
-    figures = answer.q50, answer.q025, answer.q975
-    middle, low, high = (number(factor * value, factor * width) + sign for value in figures)
-    if answer.kind == "ratio" and width > 0.25:
-        middle, low, high = map(ratio, figures)
-    if unit:
-        middle += f" per {answer.per:,} {unit}" if answer.per > 1 else f" per unit of {unit}"
-    return f"{middle} (95% interval {low} to {high})"
-
-
-def numbers_at(at: At, headers: Mapping[str, str]) -> dict[str, list[float]]:
-    """The values to predict at, by role. Each may be given under its role or its header."""
-    roles = {name.lower(): role for role, header in headers.items() for name in (role, header)}
-    found = {}
-    for name, values in at.items():
-        if name.lower() not in roles:
-            raise InputError(f"Cannot predict at {name!r}. Use {' or '.join(headers.values())}.")
-        role = roles[name.lower()]
-        numbers = numbers_or_years(values)
-        if not np.isfinite(numbers).all() or (role == "exposure" and (numbers <= 0).any()):
-            kind = "numbers above 0" if role == "exposure" else "numbers or YYYY-MM-DD dates"
-            raise InputError(
-                f"To predict, give {name} as {kind}, not {listed([*map(str, values)])}."
-            )
-        found[role] = numbers.tolist()
-    return found

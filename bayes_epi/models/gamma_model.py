@@ -11,11 +11,12 @@ from typing import TYPE_CHECKING, Any
 import numpy as np
 from scipy import stats
 
+from bayes_epi.answers.narrative import Quantity
 from bayes_epi.draws import Draws
 from bayes_epi.errors import InputError
 from bayes_epi.models import bugs_priors
-from bayes_epi.models.data_model import SampleModel, interval
-from bayes_epi.models.problem import Quantity
+from bayes_epi.models.phrases import interval
+from bayes_epi.models.sample_model import SampleModel
 from bayes_epi.posterior.target import Target, density, helper
 from bayes_epi.priors import Gamma, Prior
 from bayes_epi.result import Answer

@@ -14,6 +14,7 @@ from bayes_epi.io.tables.table import Reading
 from bayes_epi.models.data_model import DataModel
 from bayes_epi.models.problem import Problem
 from bayes_epi.models.user.bugs_model import BugsModel, is_bugs_file
+from bayes_epi.models.user.building import built
 from bayes_epi.models.user.code import load_function, names_a_function
 from bayes_epi.priors import PriorChoice
 
@@ -32,7 +33,7 @@ def define(
     given = {name: value for name, value in options.items() if value is not None}
     reading = Reading(**{f.name: given.pop(f.name) for f in fields(Reading) if f.name in given})
     name = str(model).lower().replace("_", "-") if isinstance(model, str) else None
-    if reading != Reading() and name not in MODELS and not is_bugs_file(model):
+    if reading != Reading() and data is None:
         raise InputError("--missing, --na, --event and --keep-totals are for your own --data.")
     if name in EXAMPLES:
         if data is not None or columns:
@@ -59,9 +60,13 @@ def define(
         near = difflib.get_close_matches(str(model), [*EXAMPLES, *MODELS], n=1)
         hint = f"Did you mean {near[0]}?" if near else "`bayes-epi list` shows them."
         raise InputError(f"No example or model is called {str(model)!r}. {hint}")
-    if data is not None or columns or prior or given:
-        raise InputError("Your own model brings its data and priors; leave those options out.")
-    return model.current() if isinstance(model, Problem) else _user_model(model)
+    if columns or prior or given:
+        raise InputError(
+            "Your own model sets its priors and takes only --data; leave the rest out."
+        )
+    if isinstance(model, DataModel | BugsModel) and data is None:
+        return model
+    return _user_model(model, data, reading)
 
 
 def _model_class(name: str, options: Mapping[str, str]) -> type[DataModel]:
@@ -91,17 +96,21 @@ def _parsed(texts: Mapping[str, str]) -> dict[str, priors.Prior]:
     return {name: priors.parse(text) for name, text in texts.items()}
 
 
-def _user_model(model: Any) -> Problem:
-    import pymc as pm
+def _user_model(model: Any, data: Any, reading: Reading) -> Problem:
+    import pymc as pm  # slow to load, as is all that needs it
 
-    from bayes_epi.models.user.pymc_model import user_model
+    from bayes_epi.models.user.pymc_model import UserModel, user_model
 
     name, title = "model", "Your PyMC model"
     if isinstance(model, str | Path):
         title = Path(model).name
         name, model = title.replace(".py:", "-"), load_function(str(model))
     if callable(model) and not isinstance(model, pm.Model):
-        model = model()
+        model = built(model, title, data, reading)
+    elif data is not None:
+        raise InputError("This model already has its data. To use --data, give a function of it.")
+    if isinstance(model, UserModel):
+        return model.current()
     if not isinstance(model, pm.Model):
         raise InputError(f"{title} must be or return a pymc.Model, not {type(model).__name__}.")
     return user_model(model, name, title)

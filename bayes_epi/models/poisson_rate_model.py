@@ -6,16 +6,23 @@ from typing import TYPE_CHECKING, Any
 import numpy as np
 from scipy import stats
 
+from bayes_epi.answers.narrative import At, FitEvidence, Quantity
 from bayes_epi.answers.predictive import Simulated
-from bayes_epi.answers.residuals import ROWS_CHECKED, count_residuals, in_file_order
+from bayes_epi.answers.residuals import ROWS_CHECKED, in_file_order
 from bayes_epi.draws import Draws
 from bayes_epi.errors import InputError
 from bayes_epi.models import bugs_priors
 from bayes_epi.models.columns import roles
 from bayes_epi.models.columns.counts import exposures, whole_counts
-from bayes_epi.models.count_models import overdispersion, poisson_draws, rate_label, readable_per
-from bayes_epi.models.data_model import DataModel, interval, numbers_at
-from bayes_epi.models.problem import At, FitEvidence, Quantity
+from bayes_epi.models.count_models import (
+    count_residuals,
+    overdispersion,
+    poisson_draws,
+    rate_label,
+    readable_per,
+)
+from bayes_epi.models.data_model import DataModel
+from bayes_epi.models.phrases import interval, numbers_at
 from bayes_epi.posterior.target import Target, density, update
 from bayes_epi.priors import Gamma, Prior
 from bayes_epi.result import Answer, Predictive

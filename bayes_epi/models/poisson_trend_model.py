@@ -11,15 +11,22 @@ from typing import TYPE_CHECKING, Any
 import numpy as np
 from scipy import stats
 
+from bayes_epi.answers.narrative import At, FitEvidence, Quantity
 from bayes_epi.answers.predictive import Simulated
-from bayes_epi.answers.residuals import ROWS_CHECKED, count_residuals
+from bayes_epi.answers.residuals import ROWS_CHECKED
 from bayes_epi.draws import Draws
 from bayes_epi.errors import InputError
 from bayes_epi.models.columns import roles
 from bayes_epi.models.columns.counts import exposures, whole_counts
-from bayes_epi.models.count_models import overdispersion, poisson_draws, rate_label, readable_per
-from bayes_epi.models.data_model import DataModel, interval, numbers_at
-from bayes_epi.models.problem import At, FitEvidence, Quantity
+from bayes_epi.models.count_models import (
+    count_residuals,
+    overdispersion,
+    poisson_draws,
+    rate_label,
+    readable_per,
+)
+from bayes_epi.models.data_model import DataModel
+from bayes_epi.models.phrases import interval, numbers_at
 from bayes_epi.posterior.target import Target, density, helper
 from bayes_epi.priors import Flat, Normal, Prior
 from bayes_epi.result import Answer, Predictive
@@ -211,9 +218,9 @@ class PoissonTrend(DataModel):
             rate = np.maximum(draws.flat("alpha") + draws.flat("beta") * t, 0)
             found.append(Quantity(f"rate at {self._when(t)}", rate, per=self.per))
             for size in given.get("exposure", self.pooled[2][-1:]):
-                where = self._when(t) + f", {headers['exposure']} {size:.10g}" * (
-                    "exposure" in given
-                )
+                where = self._when(t)
+                if "exposure" in given:
+                    where += f", {headers['exposure']} {size:.10g}"
                 found.append(
                     Quantity(
                         f"count at {where}",

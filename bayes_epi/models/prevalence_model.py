@@ -9,13 +9,14 @@ from typing import TYPE_CHECKING, Any
 
 import numpy as np
 
+from bayes_epi.answers.narrative import FitEvidence, Measure, Quantity
 from bayes_epi.draws import Draws
 from bayes_epi.errors import InputError
 from bayes_epi.io.tables.table import Reading, Table
 from bayes_epi.models.columns.counts import whole_counts, yes_or_no
 from bayes_epi.models.columns.roles import read_tests
-from bayes_epi.models.data_model import DataModel, interval
-from bayes_epi.models.problem import FitEvidence, Measure, Quantity
+from bayes_epi.models.data_model import DataModel
+from bayes_epi.models.phrases import interval
 from bayes_epi.posterior.target import Target, density, helper, update
 from bayes_epi.priors import Beta, Prior
 from bayes_epi.result import Answer, Predictive

@@ -4,9 +4,7 @@ A "position" holds the model's free variables on PyMC's unbounded scale.
 """
 
 import hashlib
-import warnings
-from collections.abc import Callable, Iterator, Sequence
-from contextlib import contextmanager
+from collections.abc import Callable, Sequence
 from functools import cached_property
 from typing import Any
 
@@ -17,29 +15,19 @@ import pytensor.tensor as pt
 from numba import njit
 from pymc.logprob.utils import replace_rvs_by_values
 from pymc.pytensorf import rewrite_pregrad
-from pytensor.compile import SharedVariable
-from pytensor.graph import Constant, graph_replace
-from pytensor.graph.traversal import ancestors, graph_inputs
+from pytensor.graph import graph_replace
+from pytensor.graph.traversal import ancestors
 
 from bayes_epi.draws import SLASH, Draws, element_names, split_name
 from bayes_epi.errors import InputError
-from bayes_epi.models.problem import MOST_DERIVED, MOST_PARAMETERS, MOST_ROWS_TOLD_APART
-from bayes_epi.posterior.target import DENSITY, MATRIX
-
-
-@contextmanager
-def _quietly() -> Iterator[None]:
-    """Without a C compiler, which would take minutes over graphs that run only once.
-
-    Without fast-math too: under it, fresh and cached code round differently, and draws then part.
-    """
-    with pytensor.config.change_flags(cxx="", numba__fastmath=False), warnings.catch_warnings():
-        warnings.simplefilter("ignore")
-        yield
+from bayes_epi.posterior.fingerprint import arrays_in, digest_graph
+from bayes_epi.posterior.jit import jitted, over_columns, quietly
+from bayes_epi.posterior.parts import MOST_DERIVED, MOST_PARAMETERS, MOST_ROWS_TOLD_APART
+from bayes_epi.posterior.target import DENSITY
 
 
 class CompiledModel:
-    @_quietly()
+    @quietly()
     def __init__(self, model: pm.Model, variables: Sequence[str] | None = None) -> None:
         self.model = model
         _refuse_unsupported(model)
@@ -70,23 +58,25 @@ class CompiledModel:
     @cached_property
     def cost(self) -> float:
         """Roughly the nanoseconds that one density takes, judged by the size of its arrays."""
-        return 200.0 + 12.0 * (self.start.size + sum(a.size for a in _arrays([self._log_height])))
+        return 200.0 + 12.0 * (
+            self.start.size + sum(a.size for a in arrays_in([self._log_density]))
+        )
 
     @cached_property
-    @_quietly()
-    def height_and_gradient(self) -> tuple[Callable, tuple]:
+    @quietly()
+    def log_density_and_gradient(self) -> tuple[Callable, tuple]:
         """A jitted f(position, *data) giving the log density and its gradient, and that data."""
-        height = rewrite_pregrad(self._log_height)
+        log_density = rewrite_pregrad(self._log_density)
         try:
-            gradient = pt.grad(height, self._position, disconnected_inputs="ignore")
+            gradient = pt.grad(log_density, self._position, disconnected_inputs="ignore")
         except (NotImplementedError, pytensor.gradient.NullTypeGradError) as error:
             raise InputError(f"NUTS needs the model's gradient, and it has none: {error}") from None
-        return _jit(self._position, [height, gradient])
+        return jitted(self._position, [log_density, gradient])
 
     @cached_property
-    def log_height(self) -> Callable:
+    def log_density(self) -> Callable:
         """The log density of a position, as the hand-written samplers take it."""
-        function, data = _jit(self._position, [self._log_height])
+        function, data = jitted(self._position, [self._log_density])
         return njit(DENSITY.signature)(lambda position, _: function(position, *data)[0].item())
 
     def expand(self, positions: np.ndarray) -> np.ndarray:
@@ -105,7 +95,7 @@ class CompiledModel:
         return np.where(np.isnan(terms), -np.inf, terms)
 
     @cached_property
-    @_quietly()
+    @quietly()
     def row_names(self) -> list[str]:
         """The likelihood's elements, unless there are too many to tell apart."""
         shapes = self._shapes_of(self._row_graphs)
@@ -116,6 +106,27 @@ class CompiledModel:
     def log_rows(self, positions: np.ndarray) -> np.ndarray:
         """The log likelihood of each of `row_names`."""
         return self._log_rows(np.ascontiguousarray(positions))
+
+    @quietly()
+    def observations(self) -> dict[str, np.ndarray]:
+        """Each observed variable's data, flat."""
+        values = {rv.name: self.model.rvs_to_values[rv] for rv in self.model.observed_RVs}
+        return {name: value.eval(mode="FAST_COMPILE").ravel() for name, value in values.items()}
+
+    @quietly()
+    def simulate(self, positions: np.ndarray) -> dict[str, np.ndarray]:
+        """New data for each observed variable, shaped (position, observation)."""
+        observed = self.model.observed_RVs
+        given = {rv: rv.type.filter_variable(self._graphs[rv.name]) for rv in self.model.free_RVs}
+        graphs = graph_replace(observed, given, strict=False)
+        function = pm.compile(
+            [self._position], graphs, random_seed=0, mode="FAST_COMPILE", on_unused_input="ignore"
+        )
+        sets = zip(*(function(position) for position in positions.T), strict=True)
+        return {
+            rv.name: np.array([each.ravel() for each in new], dtype=float)
+            for rv, new in zip(observed, sets, strict=True)
+        }
 
     @cached_property
     def supports(self) -> dict[str, tuple[float, float]]:
@@ -143,7 +154,7 @@ class CompiledModel:
                 found[name] = float(bounds[0]), float(bounds[1])
         return found
 
-    @_quietly()
+    @quietly()
     def prior_draws(self, name: str) -> np.ndarray | None:
         variable, index = split_name(name)
         if variable not in self.free_variables:
@@ -160,29 +171,29 @@ class CompiledModel:
     def fingerprint(self) -> str | None:
         """A digest of the graph and its data. None if it calls code that we cannot see into."""
         digest = hashlib.sha256(repr(self.names).encode() + self.start.tobytes())
-        outputs = [self._log_height, *(self._graphs[name] for name in self.variables)]
-        return digest.hexdigest() if _digest_graph(outputs, digest) else None
+        outputs = [self._log_density, *(self._graphs[name] for name in self.variables)]
+        return digest.hexdigest() if digest_graph(outputs, digest) else None
 
     @cached_property
-    @_quietly()
-    def _log_height(self) -> pt.TensorVariable:
+    @quietly()
+    def _log_density(self) -> pt.TensorVariable:
         return self._of_position([self.model.logp()])[0]
 
     @cached_property
     def _expand(self) -> Callable:
         graphs = [self._graphs[name] for name in self.variables]
-        return _over_columns(self._position, graphs, len(self.names))
+        return over_columns(self._position, graphs, len(self.names))
 
     @cached_property
-    @_quietly()
+    @quietly()
     def _log_terms(self) -> Callable:
         model = self.model
         priors = model.logp(model.free_RVs, jacobian=False, sum=False)
         terms = self._of_position([*(prior.sum() for prior in priors), model.datalogp])
-        return _over_columns(self._position, terms, len(terms))
+        return over_columns(self._position, terms, len(terms))
 
     @cached_property
-    @_quietly()
+    @quietly()
     def _row_graphs(self) -> dict[str, Any]:
         observed = [*self.model.observed_RVs, *self.model.potentials]
         terms = self._of_position(self.model.logp(observed, sum=False)) if observed else []
@@ -190,10 +201,10 @@ class CompiledModel:
 
     @cached_property
     def _log_rows(self) -> Callable:
-        return _over_columns(self._position, [*self._row_graphs.values()], len(self.row_names))
+        return over_columns(self._position, [*self._row_graphs.values()], len(self.row_names))
 
     @cached_property
-    @_quietly()
+    @quietly()
     def _unconstrain(self) -> Callable:
         model = self.model
         flat = pt.dvector("natural", shape=(len(self.free_names),))
@@ -202,7 +213,7 @@ class CompiledModel:
         for rv in map(model.values_to_rvs.get, model.value_vars):
             transform = model.rvs_to_transforms[rv]
             parts.append(transform.forward(natural[rv], *rv.owner.inputs) if transform else rv)
-        return _over_columns(
+        return over_columns(
             flat, replace_rvs_by_values(parts, rvs_to_values=natural), self.start.size
         )
 
@@ -258,65 +269,3 @@ def _unpack(flat: Any, variables: Sequence[Any], shapes: Sequence[tuple]) -> dic
         pieces[variable] = variable.type.filter_variable(piece.astype(variable.dtype))
         first += size
     return pieces
-
-
-@_quietly()
-def _jit(vector: Any, outputs: list[Any]) -> tuple[Callable, tuple]:
-    function = pm.compile([vector], outputs, mode="NUMBA", on_unused_input="ignore")
-    return function.vm.jit_fn, tuple(shared.get_value() for shared in function.get_shared())
-
-
-def _over_columns(vector: Any, graphs: Sequence[Any], rows: int) -> Callable:
-    joined = pt.concatenate([pt.as_tensor(g).astype("float64").ravel() for g in graphs])
-    function, data = _jit(vector, [joined])
-
-    @njit((MATRIX, MATRIX))
-    def fill(columns: np.ndarray, out: np.ndarray) -> None:
-        for i in range(columns.shape[1]):
-            row = function(columns[:, i].copy(), *data)[0]
-            for j in range(rows):
-                out[j, i] = row[j]
-
-    def apply(columns: np.ndarray) -> np.ndarray:
-        out = np.empty((rows, columns.shape[1]))
-        fill(columns, out)
-        return out
-
-    return apply
-
-
-def leaf_value(leaf: Any) -> np.ndarray | None:
-    if isinstance(leaf, SharedVariable | Constant) and isinstance(leaf.type, pt.TensorType):
-        return np.asarray(leaf.get_value() if isinstance(leaf, SharedVariable) else leaf.data)
-    return None
-
-
-def _arrays(outputs: Sequence[Any]) -> list[np.ndarray]:
-    return [array for leaf in graph_inputs(outputs) if (array := leaf_value(leaf)) is not None]
-
-
-def _digest_graph(outputs: Sequence[Any], digest: Any) -> bool:
-    variables = list(ancestors(outputs))
-    order = {variable: i for i, variable in enumerate(variables)}
-    digest.update(repr([order[output] for output in outputs]).encode())
-    for variable in variables:
-        digest.update(repr(variable.type).encode())
-        if (node := variable.owner) is None:
-            if (array := leaf_value(variable)) is not None:
-                digest.update(repr(array.shape).encode() + array.tobytes())
-            elif isinstance(variable, Constant):
-                digest.update(repr(variable.data).encode())
-            elif isinstance(variable, SharedVariable):
-                return False
-            continue
-        op = getattr(node.op, "core_op", None) or getattr(node.op, "scalar_op", node.op)
-        ours = type(op).__module__.split(".")[0] in ("pytensor", "pymc")
-        if not ours or type(op).__name__ == "FromFunctionOp":
-            return False
-        settings = [getattr(op, name) for name in getattr(op, "__props__", ())]
-        wiring = [order[source] for source in node.inputs], variable.index
-        digest.update(repr((type(op), str(node.op), settings, wiring)).encode())
-        inner = getattr(op, "fgraph", None)
-        if inner is not None and not _digest_graph([*inner.outputs, *inner.inputs], digest):
-            return False
-    return True

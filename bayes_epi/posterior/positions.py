@@ -53,12 +53,12 @@ def _climbed(model: CompiledModel, position: np.ndarray, loose: np.ndarray) -> n
     """
     if not loose.any():
         return position
-    function, data = model.height_and_gradient
+    function, data = model.log_density_and_gradient
 
     def descent(values: np.ndarray) -> tuple[float, np.ndarray]:
         position[loose] = values
-        height, gradient = function(position, *data)
-        return -float(height), -gradient[loose]
+        log_density, gradient = function(position, *data)
+        return -float(log_density), -gradient[loose]
 
     noise = np.random.default_rng(0).standard_normal((len(REACHES), loose.sum()))
     noise /= np.abs(noise).max(axis=1, keepdims=True)

@@ -6,6 +6,7 @@ from bayes_epi.report import tables
 from bayes_epi.report.forest import forests
 from bayes_epi.report.gaps import gap_charts
 from bayes_epi.report.groups import group_chart
+from bayes_epi.report.labels import labelled
 from bayes_epi.report.methods import methods
 from bayes_epi.report.spreadsheet import answers_csv, summary_csv
 from bayes_epi.report.templating import render
@@ -15,6 +16,7 @@ from bayes_epi.result import Result, worst_verdict
 
 def report_page(result: Result, beside: Sequence[str] = (), indexed: bool = False) -> str:
     """One HTML file that needs nothing else. It links to any files saved `beside` it."""
+    result = labelled(result)
     from bayes_epi.report.figures import figures_for  # only the full report needs matplotlib
 
     figures = figures_for(result)
@@ -46,6 +48,7 @@ def documents(result: Result, indexed: bool = False) -> dict[str, str]:
 
 def notebook_view(result: Result) -> str:
     """A fragment without figures, whose styles touch nothing outside it."""
+    result = labelled(result)
     return render(
         "notebook.html",
         result=result,

@@ -19,8 +19,8 @@ class Line:
 def plain_lines(result: Result) -> list[Line]:
     return [
         _computation(result),
-        _model_check(result, "Fit", result.fit_standing, result.fit_check),
-        _model_check(result, "Prior", result.prior_standing, result.prior_check),
+        _model_check("Fit", result.fit_standing, result.fit_check),
+        _model_check("Prior", result.prior_standing, result.prior_check),
     ]
 
 
@@ -51,9 +51,9 @@ def _computation(result: Result) -> Line:
     return Line(subject, "concern", "not confirmed", first_sentence(result.reason))
 
 
-def _model_check(result: Result, subject: str, standing: Standing, text: str) -> Line:
+def _model_check(subject: str, standing: Standing, text: str) -> Line:
     if not text:
         return Line(subject, "unchecked", WORDS["unchecked"], "No check was made.")
-    # Format 1 kept a check's sentence but not its standing. It also had no `method`.
-    unrecorded = standing == "unchecked" and not result.description.method
+    # Format 1 kept a check's sentence but not its standing.
+    unrecorded = standing == "unchecked" and "cannot be checked" not in text
     return Line(subject, standing, "" if unrecorded else WORDS[standing], first_sentence(text))

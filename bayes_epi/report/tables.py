@@ -10,8 +10,15 @@ from bayes_epi.wording import count, number
 PARAMETERS_SHOWN = 12
 MOST_FOLDED_ROWS = 4_000  # about 1 MB
 HEADERS = (
-    *("Mean", "sd", "95% interval", "R-hat", "Bulk ESS", "Tail ESS"),
-    *("MCSE", "MCSE/sd", "ESS/s"),
+    "Mean",
+    "sd",
+    "95% interval",
+    "R-hat",
+    "Bulk ESS",
+    "Tail ESS",
+    "MCSE",
+    "MCSE/sd",
+    "ESS/s",
 )
 Z_HEADERS = {"z_reference": "z vs reference", "z_closed_form": "z vs closed form"}
 

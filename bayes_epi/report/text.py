@@ -5,6 +5,7 @@ from collections.abc import Mapping
 
 import numpy as np
 
+from bayes_epi.report.labels import labelled
 from bayes_epi.report.provenance import columns_used, records_warning
 from bayes_epi.report.standings import Line, answer_leads, plain_lines
 from bayes_epi.result import Answer, Fit, Result, worst_verdict
@@ -18,6 +19,7 @@ HEADER = ("parameter", "sampler", "mean", "sd", "95% interval", "R-hat", "ESS", 
 
 def as_text(result: Result, details: bool = False) -> str:
     """The answer and how far to trust it. `details` adds the samplers' tables."""
+    result = labelled(result)
     details = details or samplers_are_the_answer(result)
     lines = plain_lines(result)
     verdict = _wrap(f"{result.verdict.upper()}. {result.reason}")
@@ -53,7 +55,7 @@ def overview(results: Mapping[str, Result]) -> str:
 
 def samplers_are_the_answer(result: Result) -> bool:
     """So it is for checked draws, and for a model that has nothing to show but parameters."""
-    return "draws" in result.fits or result.reference == "jags" or not result.headline
+    return "draws" in result.fits or not result.headline
 
 
 def _printable(lines: list[str]) -> str:

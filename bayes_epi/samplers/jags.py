@@ -44,11 +44,8 @@ def sample(
                 raise outcome.error
         found = recorded(program, folder, range(chains))
     nodes = re.search(r"Total graph size: (\d+)", outcomes[0].log)
-    version = re.search(r"JAGS \d+(\.\d+)+", outcomes[0].log)
     tuning: dict[str, float] = {"warm_up": warm_up, "nodes": int(nodes[1]) if nodes else 0}
-    return replace(
-        found, seconds=seconds, tuning=tuning, notes=(f"{version[0]}.",) if version else ()
-    )
+    return replace(found, seconds=seconds, tuning=tuning)
 
 
 def seeds(purpose: str, seed: int, count: int) -> list[int]:

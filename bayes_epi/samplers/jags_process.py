@@ -46,6 +46,13 @@ def executable() -> str:
     )
 
 
+def version() -> str:
+    """From the line with which JAGS greets."""
+    done = subprocess.run([executable()], input="exit\n", capture_output=True, text=True)
+    found = re.search(r"JAGS (\d+(?:\.\d+)+)", done.stdout)
+    return found[1] if found else "unknown"
+
+
 @contextmanager
 def running(program: Program, jobs: Sequence[Job]) -> Iterator[tuple[Path, list[Outcome]]]:
     """Run each job in a process of its own. Gives the folder that holds what they wrote."""

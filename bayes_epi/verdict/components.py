@@ -7,8 +7,8 @@ import numpy as np
 
 from bayes_epi.diagnostics import mean_error
 from bayes_epi.draws import Draws, variables
+from bayes_epi.posterior.parts import Terms
 from bayes_epi.result import Cause, Finding
-from bayes_epi.verdict.causes.case import Anatomy
 from bayes_epi.verdict.causes.wrong_density import LIKELIHOOD_FIX, PRIOR_FIX
 from bayes_epi.verdict.defects import not_finite
 from bayes_epi.verdict.differences import MISSED, critical_value
@@ -25,10 +25,13 @@ FIXES = {
 }
 MOST_SUSPECTS = 24
 
+type Supports = Mapping[str, tuple[float, float]]
 
-def compare_densities(theirs: np.ndarray, draws: Draws, anatomy: Anatomy) -> Finding:
-    terms = anatomy.log_terms(draws)
-    ours = np.sum(list(terms.values()), axis=0)
+
+def compare_densities(
+    theirs: np.ndarray, draws: Draws, terms: Terms, supports: Supports
+) -> Finding:
+    ours = terms.total
     if not np.isfinite(theirs).all():
         i = np.argmin(np.isfinite(theirs))
         place = listed(
@@ -43,7 +46,7 @@ def compare_densities(theirs: np.ndarray, draws: Draws, anatomy: Anatomy) -> Fin
         return Finding("agree", f"At {draws.size} posterior draws the two differ by a constant.")
 
     # There is no Monte Carlo error here, so the right explanation leaves nothing over.
-    suspects = [s for s in _suspects(draws, terms, anatomy) if np.ptp(s[3]) > 0][:MOST_SUSPECTS]
+    suspects = [s for s in _suspects(draws, terms, supports) if np.ptp(s[3]) > 0][:MOST_SUSPECTS]
     reason = f"The gap from the model's log density varies by {np.ptp(gap):.3g} over the posterior."
     for size in (1, 2, 3):
         for chosen in combinations(suspects, size):
@@ -58,7 +61,7 @@ def compare_densities(theirs: np.ndarray, draws: Draws, anatomy: Anatomy) -> Fin
                         f"{abs(multiple):.4g} × {what}.",
                         FIXES[id],
                         "likely",
-                        [name] * bool(name),
+                        [name] if name else [],
                     )
                     for (id, what, name, _), multiple in zip(chosen, multiples, strict=True)
                 ]
@@ -102,15 +105,15 @@ def compare_step(before: Draws, after: Draws, reference: Reference, tolerance: f
     for name, old, new in zip(names, before.values, after.values, strict=True):
         if np.array_equal(old, new):
             return Finding("inconclusive", f"The step never moves {name}. Pass a whole sweep.")
-    heights = [reference.log_density(draws) for draws in (before, after)]
-    if place := impossible(after, reference, Lattice(after, yardstick), heights[1]):
+    log_densities = [reference.log_density(draws) for draws in (before, after)]
+    if place := impossible(after, reference, Lattice(after, yardstick), log_densities[1]):
         return Finding("disagree", place)
     pairs = yardstick.pairs_for(before, 0.0)
     rows = []
     axes = reference.axes(names)
     for (probe, old), (_, new) in zip(
-        chain(yardstick.series(before, heights[0], pairs), axes.series(before)),
-        chain(yardstick.series(after, heights[1], pairs), axes.series(after)),
+        chain(yardstick.series(before, log_densities[0], pairs), axes.series(before)),
+        chain(yardstick.series(after, log_densities[1], pairs), axes.series(after)),
         strict=True,
     ):
         if (sd := old.std()) > 0:
@@ -144,11 +147,11 @@ def _rounding(magnitude: float) -> float:
 
 
 def _suspects(
-    draws: Draws, terms: Mapping[str, np.ndarray], anatomy: Anatomy
+    draws: Draws, terms: Terms, supports: Supports
 ) -> Iterator[tuple[str, str, str, np.ndarray]]:
     """(cause, words, variable, values) for each term that is often miscounted."""
-    supports, whole = anatomy.supports(), variables(draws.names)
-    yield "wrong-likelihood", "the log likelihood", "", terms[""]
+    whole = variables(draws.names)
+    yield "wrong-likelihood", "the log likelihood", "", terms.likelihood
     for variable, rows in whole.items():
         x, (low, high) = draws.values[rows], supports.get(draws.names[rows[0]], (-np.inf, np.inf))
         if np.isfinite(low) and (x > low).all():
@@ -159,6 +162,6 @@ def _suspects(
                 variable,
                 jacobian.sum(axis=0),
             )
-        yield "wrong-prior", f"the log prior of {variable}", variable, terms[variable]
+        yield "wrong-prior", f"the log prior of {variable}", variable, terms.priors[variable]
     for variable, rows in whole.items():
         yield "wrong-prior", variable, variable, draws.values[rows].sum(axis=0)

@@ -6,8 +6,10 @@ import numpy as np
 
 from bayes_epi.draws import Draws, without_repeats
 from bayes_epi.result import Cause
+from bayes_epi.verdict.probes import Yardstick
 
 LONG_ENOUGH = 100  # a shorter chain may stand still by bad luck
+TAIL = 2.5  # a normal score
 STRETCH = 32  # this many moves in a row do not recur by chance
 
 
@@ -31,10 +33,21 @@ def defects(draws: Draws, continuous: Sequence[str]) -> list[Cause]:
     return [found] if found else []
 
 
-def long_stays(draws: Draws, continuous: Sequence[str]) -> list[Cause]:
-    """A chain that freezes for part of its run. Often a symptom of some other mistake."""
-    found = _stuck(draws.select(continuous), share=0.2) if continuous else None
-    return [found] if found else []
+def long_stays(draws: Draws, yardstick: Yardstick) -> list[Cause]:
+    """A chain that freezes for part of its run. Often a symptom of some other mistake.
+
+    A right chain can also stick for long, but in a tail that its proposals seldom reach.
+    """
+    if not (continuous := yardstick.continuous):
+        return []
+    found = _stuck(draws.select(continuous), share=0.2)
+    if found is None or found.confidence == "likely":
+        return [found] if found else []
+    series = draws.flat(found.parameters[0])
+    moves = np.r_[0, np.flatnonzero(series[1:] != series[:-1]) + 1]
+    stay = moves[np.diff(moves, append=series.size).argmax()]
+    in_a_tail = np.abs(yardstick.scores(draws.taken(np.array([stay])))).max() > TAIL
+    return [] if in_a_tail else [found]
 
 
 def _stuck(draws: Draws, share: float) -> Cause | None:

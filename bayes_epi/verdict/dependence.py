@@ -56,7 +56,7 @@ def _in_order_of_weight(draws: Draws) -> bool:
     if draws.log_weights is None:
         return False
     first = draws.log_weights[: draws.lengths[0]]
-    climb = first[: first.argmax()]
+    climb = first[: min(first.argmax(), first.size // 4)]
     return (
         climb.size > 100
         and np.ptp(climb) > 0

@@ -5,7 +5,7 @@ from typing import Any
 
 import numpy as np
 
-from bayes_epi.diagnostics import FEWEST_PER_CHAIN, pareto_k, worst
+from bayes_epi.diagnostics import DIVERGENCES_TOLERATED, FEWEST_PER_CHAIN, pareto_k, worst
 from bayes_epi.draws import Draws
 from bayes_epi.result import Difference, Summary
 from bayes_epi.verdict.differences import MISSED, critical_value
@@ -14,7 +14,6 @@ LEAST_ESS = 400  # and R-hat up to 1.01: Vehtari et al. (2021)
 # Above the first Pareto k, weights have no variance, so error bars can be too narrow to convict
 # on. Above the second, the estimates themselves are unreliable (Vehtari et al. 2024).
 K_TO_CONVICT, K_TO_PASS = 0.5, 0.7
-DIVERGENCES_TOLERATED = 1e-4  # as a share of the draws
 
 
 def unconverged(draws: Draws, summary: Summary) -> str | None:

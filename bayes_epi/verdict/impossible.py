@@ -15,9 +15,9 @@ FIX = "Truncate the update, or reject a proposal that leaves the model's range."
 
 
 def impossible(
-    draws: Draws, reference: Reference, lattice: Lattice, heights: np.ndarray | None
+    draws: Draws, reference: Reference, lattice: Lattice, log_densities: np.ndarray | None
 ) -> str | None:
-    """Where one is, if rounding cannot explain it. `heights` holds the draws' log densities."""
+    """Where one is, if rounding cannot explain it. `log_densities` has one a draw."""
     yardstick = reference.yardstick(draws.names)
     steps = yardstick.sd * np.maximum(FINE_ENOUGH, list(lattice.coarseness.values()))
 
@@ -48,10 +48,10 @@ def impossible(
                 f"{draws.place(i)}, but always to {total:.6g} in the model. Update them together."
             )
 
-    if heights is None or yardstick.log_density is None or -np.inf in yardstick.log_density:
+    if log_densities is None or yardstick.log_density is None or -np.inf in yardstick.log_density:
         return None
     # Any other constraint: is the density still 0 a few rounding errors nearer the centre?
-    suspects = _worst(1.0 * np.isneginf(heights))
+    suspects = _worst(1.0 * np.isneginf(log_densities))
     errors = rounding(list(range(len(draws.names))), suspects) / yardstick.sd[:, None]
     shares = np.minimum(1, 5 * errors.max(axis=0))
     points = draws.values[:, suspects] * (1 - shares) + yardstick.centre[:, None] * shares

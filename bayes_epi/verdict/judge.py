@@ -79,7 +79,7 @@ def judge(
         return fit("disagree", f"{where} {ruled_out}".strip())
     if proof := ruled_out or measured.rare_event:
         return fit("disagree", proof)
-    if draws.is_plain and (causes := long_stays(compared, continuous)):
+    if draws.is_plain and (causes := long_stays(compared, yardstick)):
         return fit("disagree", "A chain stops moving.", causes)
 
     if too_heavy := health.heavy_weights(draws, health.K_TO_PASS):

@@ -11,7 +11,6 @@ from threadpoolctl import threadpool_limits
 from bayes_epi.answers.questions import Questions
 from bayes_epi.catalogue import DEFAULT_CHAINS, DEFAULT_SEED, DEFAULT_TOLERANCE, METHODS, MODELS
 from bayes_epi.diagnostics import rough_ess
-from bayes_epi.engines.engine import engine_for
 from bayes_epi.engines.settings import Settings
 from bayes_epi.errors import InputError
 from bayes_epi.io.draws import Supplied, match, read_draws
@@ -22,7 +21,7 @@ from bayes_epi.priors import PriorChoice
 from bayes_epi.result import Result
 from bayes_epi.verdict.causes.direct_check import Author
 from bayes_epi.verdict.judge import FALSE_ALARM
-from bayes_epi.workflows.checker import Assessor
+from bayes_epi.workflows.checker import Checker
 from bayes_epi.workflows.conclude import conclude
 from bayes_epi.workflows.reference import reference_for
 
@@ -90,7 +89,7 @@ def check(
     questions = Questions(derive or {}, predict or {})
     questions.require_answerable(problem)
     if original:
-        sampled = engine_for(original).sample(theirs, 0)
+        sampled = original.engine.sample(theirs, 0)
         supplied = Supplied(sampled, str(draws), base=0)
     else:
         if isinstance(draws, str | Path) and names_a_function(str(draws)):
@@ -120,15 +119,17 @@ def check(
         reference, cached = reference_for(problem, settings, ess)
         log.info("comparing")
         code = _model_code(model, data, {"columns": columns, "prior": prior, **options})
-        author = Author(method, code, density_known=problem.engine != "jags")
-        assessor = Assessor(problem, reference, settings, questions, author)
-        fit = assessor.assess("draws", matched, FALSE_ALARM)
+        author = Author(method, code, density_known=problem.density is not None)
+        checker = Checker(problem, reference, settings, questions, author)
+        fit = checker.assess("draws", matched, FALSE_ALARM)
         result = conclude(
             problem, settings, questions, reference, cached, [fit], None, include_data
         )
     if original and result.verdict in PORT:
         reason = PORT[result.verdict].format(name=original.path.name, reason=result.reason)
-        return replace(result, reason=reason)
+        result = replace(result, reason=reason)
+    if original:
+        return replace(result, versions=result.versions | original.engine.versions())
     return result
 
 

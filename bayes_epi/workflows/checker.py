@@ -28,7 +28,9 @@ ANOTHER_MODE = (
 
 
 @dataclass(frozen=True)
-class Assessor:
+class Checker:
+    """Holds any number of sets of draws against one model and its reference."""
+
     problem: Problem
     reference: Reference
     settings: Settings
@@ -44,12 +46,14 @@ class Assessor:
             return fit
         log.info("%s: looking for the cause", name)
         rests_on_reference = fit.reason != NOT_SAMPLES and not not_finite(fit.draws)
-        if rests_on_reference and missed_mode(fit.draws, problem, reference, self.settings.seed):
+        if rests_on_reference and missed_mode(
+            fit.draws, problem.engine, reference, self.settings.seed
+        ):
             reason = ANOTHER_MODE.format(engine=reference.name.upper())
             return replace(fit, verdict="inconclusive", reason=reason, resolution=np.nan, causes=[])
         if fit.causes and fit.causes[0].id == "burn-in-kept":
             return self._after_burn_in(fit, alarm)
-        return with_causes(fit, reference, problem, self.author)
+        return with_causes(fit, reference, problem.density, self.author)
 
     def _after_burn_in(self, fit: Fit, alarm: float) -> Fit:
         """The opening is the whole mistake only if the rest is right without it."""
@@ -57,7 +61,7 @@ class Assessor:
         rest = judge(fit.name, later, self.reference, self.settings.tolerance, alarm)
         if rest.verdict != "disagree":
             return fit
-        rest = with_causes(rest, self.reference, self.problem, self.author)
+        rest = with_causes(rest, self.reference, self.problem.density, self.author)
         return replace(
             fit,
             reason=f"{fit.reason} The later half is wrong too. {rest.reason}",

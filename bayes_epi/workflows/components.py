@@ -16,6 +16,7 @@ from bayes_epi.engines.settings import Settings
 from bayes_epi.errors import InputError
 from bayes_epi.models.lookup import define
 from bayes_epi.models.problem import Problem
+from bayes_epi.posterior.parts import Terms
 from bayes_epi.posterior.target import Target, signature_of
 from bayes_epi.result import Finding
 from bayes_epi.samplers.chains import random_streams
@@ -40,7 +41,7 @@ def check_density(log_density: Callable | Target, model: Any, **options: Any) ->
     else:
         call = _caller(log_density, draws)
         theirs = np.array([np.sum(call(point)) for point in _points(draws)], dtype=float)
-    return components.compare_densities(theirs, draws, problem)
+    return components.compare_densities(theirs, draws, _terms(problem, draws), problem.supports())
 
 
 def check_conditionals(conditionals: Mapping[str, Callable], model: Any, **options: Any) -> Finding:
@@ -50,7 +51,7 @@ def check_conditionals(conditionals: Mapping[str, Callable], model: Any, **optio
     """
     problem, reference = _prepare(model, options)
     draws = reference.draws.thinned(POINTS).select(problem.free_names)
-    points, joint = _points(draws), sum(problem.log_terms(draws).values())
+    points, joint = _points(draws), _terms(problem, draws).total
     if not conditionals or not set(conditionals) <= set(points[0]):
         raise InputError(f"Give conditionals for some of {', '.join(points[0])}.")
     ratios, spilt, supports = {}, dict.fromkeys(conditionals, 0.0), problem.supports()
@@ -70,7 +71,7 @@ def check_conditionals(conditionals: Mapping[str, Callable], model: Any, **optio
             if hasattr(given, "sf"):
                 spilt[name] += np.max(given.cdf(low) + given.sf(high)) / len(points)
             theirs.append(np.sum(log_density(other[name])) - np.sum(log_density(point[name])))
-        ours = sum(problem.log_terms(_gathered(moved, draws)).values()) - joint
+        ours = _terms(problem, _gathered(moved, draws)).total - joint
         ratios[name] = np.array(theirs, dtype=float), np.asarray(ours)
     return components.compare_ratios(ratios, spilt, magnitude=float(np.abs(joint).max()))
 
@@ -112,11 +113,19 @@ def _prepare(
     seed, cache = options.pop("seed", DEFAULT_SEED), options.pop("cache", True)
     settings = Settings(None, DEFAULT_CHAINS, seed, DEFAULT_TOLERANCE, cache)
     problem = define(model, **options)
-    if problem.engine == "jags" and needs_density:
-        raise InputError("JAGS does not reveal a model's density. Check against a PyMC model.")
+    if needs_density and problem.density is None:
+        engine = problem.engine.name.upper()
+        raise InputError(f"{engine} does not reveal a model's density. Check against a PyMC model.")
     return problem, reference_for(
         problem, settings, settings.reference_ess(len(problem.free_names))
     )[0]
+
+
+def _terms(problem: Problem, draws: Draws) -> Terms:
+    """`_prepare` has made sure of the density, and the draws hold every free parameter."""
+    terms = problem.density.log_terms(draws) if problem.density else None
+    assert terms is not None
+    return terms
 
 
 def _points(draws: Draws) -> list[Point]:

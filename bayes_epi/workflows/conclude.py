@@ -14,6 +14,7 @@ from bayes_epi.engines.cache import versions
 from bayes_epi.engines.settings import BUDGET, Settings
 from bayes_epi.models.problem import Problem
 from bayes_epi.result import Fit, Result, Verdict, worst_verdict
+from bayes_epi.samplers import jags_process
 from bayes_epi.samplers.chains import random_streams
 from bayes_epi.verdict.axes import MOST_PARAMETERS
 from bayes_epi.verdict.reasons import SEPARATE_MODES
@@ -52,7 +53,7 @@ def conclude(
 
     first = reference.as_fit()
     verdict, reason = worst_verdict(fit.verdict for fit in fits), _reason(fits, reference)
-    if not fits and problem.engine == "jags":
+    if not fits and problem.sampleable is None:
         verdict, reason = _convergence(reference)
         first = replace(first, verdict=verdict, reason=reason)
     return Result(
@@ -63,32 +64,41 @@ def conclude(
         fits={fit.name: fit for fit in (first, *fits)},
         description=problem.describe(include_data),
         settings=settings.recorded(),
-        versions=versions() | {"python": platform.python_version()} | _jags_version([first, *fits]),
+        versions=_versions(problem, fits),
         reference_cached=cached,
         left_out=left_out or {},
         headline=headline,
         answers=answers,
         caveats=caveats,
         forest=[answer(each, draws) for each in problem.forest(draws)],
-        predictive=problem.predictive(draws, rng, private=problem.own_data and not include_data),
-        leading=problem.key_names()[0] if own else [],
-        **({} if reference.flaw else _criticism(problem, draws, rng)),
+        **_model_checks(problem, reference, rng, include_data),
     )
 
 
-def _criticism(problem: Problem, draws: Draws, rng: np.random.Generator) -> dict[str, Any]:
-    found: dict[str, Any] = {}
-    if evidence := problem.fit_evidence(draws, rng):
-        found["fit_standing"], found["fit_check"] = criticism.fit_check(evidence)
-    some = draws.thinned(int(np.clip(BUDGET / 10 / problem.cost, *DRAWS_CRITICISED)))
-    if (log_priors := problem.log_priors(some)) is not None:
-        leading, others = problem.key_names()
+def _model_checks(
+    problem: Problem, reference: Reference, rng: np.random.Generator, include_data: bool
+) -> dict[str, Any]:
+    """The fields of a Result that say whether the model fits, and whether its prior matters."""
+    checks, density, draws = problem.checks, problem.density, reference.draws
+    if checks is None or density is None or not reference.is_usable:
+        return {}
+    leading, others = checks.key_names()
+    found: dict[str, Any] = {"leading": leading}
+    found["predictive"] = checks.predictive(
+        draws, rng, private=problem.own_data and not include_data
+    )
+    if reference.flaw:
+        return found
+    found["fit_standing"], found["fit_check"] = criticism.fit_check(checks.fit_evidence(draws, rng))
+    some = draws.thinned(int(np.clip(BUDGET / 10 / density.cost, *DRAWS_CRITICISED)))
+    log_priors, terms = checks.log_priors(some), density.log_terms(some)
+    if log_priors is not None and terms and leading:
         series = _headline_series(problem, some, rng) if len(leading) > 1 else {}
         leading = [*series, *leading]
         series |= {name: some.flat(name) for name in (*leading, *others) if name not in series}
         checked = Draws(tuple(series), np.array([*series.values()]), some.lengths)
         found["prior_standing"], found["prior_check"], found["sensitivity"] = criticism.prior_check(
-            checked, leading, log_priors, problem.log_terms(some)[""]
+            checked, leading, log_priors, terms.likelihood
         )
     return found
 
@@ -104,16 +114,19 @@ def _headline_series(
     return {}
 
 
-def _jags_version(fits: list[Fit]) -> dict[str, str]:
-    notes = [note for fit in fits for note in fit.draws.notes if note.startswith("JAGS ")]
-    return {"JAGS": notes[0].split()[1].rstrip(".")} if notes else {}
+def _versions(problem: Problem, fits: list[Fit]) -> dict[str, str]:
+    found = versions() | {"python": platform.python_version()} | problem.engine.versions()
+    if any(fit.name == "jags" for fit in fits):
+        found["JAGS"] = jags_process.version()
+    return found
 
 
 def _convergence(reference: Reference) -> tuple[Verdict, str]:
-    alone = "Only JAGS ran, so this says nothing of whether another engine would agree."
+    engine = reference.name.upper()
+    alone = f"Only {engine} ran, so this says nothing of whether another engine would agree."
     if reference.flaw:
         advice = SEPARATE_MODES if in_separate_modes(reference.draws) else "Ask for more draws."
-        return "unconverged", f"JAGS gave no usable result: {reference.flaw}. {advice}"
+        return "unconverged", f"{engine} gave no usable result: {reference.flaw}. {advice}"
     return (
         "converged",
         f"The chains agree with each other, and have enough effective draws. {alone}",
@@ -126,14 +139,18 @@ def _reason(fits: list[Fit], reference: Reference) -> str:
         return f"Only {engine} ran, so there is nothing to compare it with."
     deciding = [fit for fit in fits if fit.verdict == verdict]
     names = listed([fit.name for fit in deciding])
-    plural = len(deciding) > 1 or names == "draws"
-    subject = "The draws" if names == "draws" else f"The {names} sampler{'s' * plural}"
+    if names == "draws":
+        subject, agree = "The draws", "agree"
+    elif len(deciding) > 1:
+        subject, agree = f"The {names} samplers", "agree"
+    else:
+        subject, agree = f"The {names} sampler", "agrees"
     missing = listed(fits[0].missing)
     if verdict == "agree":
         resolution = max(fit.resolution for fit in fits)
         scope = f" on what was compared, but {missing} went unchecked" if missing else ""
         return (
-            f"{subject} agree{'s' * (not plural)} with {engine}{scope}. An error of more than "
+            f"{subject} {agree} with {engine}{scope}. An error of more than "
             f"{resolution:.2g} posterior sd in any mean is ruled out.{_combinations(fits)}"
         )
     if verdict == "inconclusive" and deciding[0].reason.startswith("The reference cannot"):
@@ -143,7 +160,7 @@ def _reason(fits: list[Fit], reference: Reference) -> str:
     )
     lacking = f" Not compared: {missing}." if missing else ""
     if verdict == "disagree":
-        return f"{subject} disagree{'s' * (not plural)} with {engine}. {detail}{lacking}"
+        return f"{subject} dis{agree} with {engine}. {detail}{lacking}"
     return f"{subject} could be neither confirmed nor faulted. {detail}{lacking}"
 
 

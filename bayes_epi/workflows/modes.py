@@ -6,8 +6,7 @@ import numpy as np
 from scipy.spatial.distance import cdist
 
 from bayes_epi.draws import Draws
-from bayes_epi.engines.engine import engine_for
-from bayes_epi.models.problem import Problem
+from bayes_epi.engines.engine import Engine
 from bayes_epi.verdict.reference import Reference
 
 STRAY_SHARE = 0.002
@@ -17,7 +16,7 @@ RESTARTS = 4
 NEGLIGIBLE = 20  # a log density this far below any in the reference holds no mass worth finding
 
 
-def missed_mode(draws: Draws, problem: Problem, reference: Reference, seed: int) -> bool:
+def missed_mode(draws: Draws, engine: Engine, reference: Reference, seed: int) -> bool:
     """Start the engine where the draws go and the reference does not, and see if it stays."""
     names = tuple(name for name in draws.names if name in reference.varying)
     if not names:
@@ -27,19 +26,19 @@ def missed_mode(draws: Draws, problem: Problem, reference: Reference, seed: int)
     if (strays := np.flatnonzero(astray(some))).size < STRAY_SHARE * some.size:
         return False
     candidates = some.taken(strays).thinned(CANDIDATES)
-    usual = problem.log_density(reference.draws.thinned(CANDIDATES))
+    usual = reference.log_density(reference.draws.thinned(CANDIDATES))
     floor = -np.inf if usual is None else usual.min() - NEGLIGIBLE
-    if (heights := problem.log_density(candidates)) is not None:
-        if not (heights > floor).any():
+    if (log_densities := reference.log_density(candidates)) is not None:
+        if not (log_densities > floor).any():
             return False
-        candidates = candidates.taken(np.flatnonzero(heights > floor))
+        candidates = candidates.taken(np.flatnonzero(log_densities > floor))
     spread = {name: reference.summary[name]["sd"] for name in names}
-    again = engine_for(problem).restart(_spread_out(candidates, spread), spread, seed)
+    again = engine.restart(_spread_out(candidates, spread), spread, seed)
     if again is None:
         return False
     stayed = astray(again)
-    if (heights := problem.log_density(again)) is not None:
-        stayed &= heights > floor
+    if (log_densities := reference.log_density(again)) is not None:
+        stayed &= log_densities > floor
     return bool(again.by_chain(stayed).mean(axis=1).max() > 0.5)
 
 

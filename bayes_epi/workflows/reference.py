@@ -2,59 +2,59 @@
 
 import logging
 from functools import partial
-from weakref import WeakKeyDictionary
 
 import numpy as np
 
 from bayes_epi.diagnostics import summarise
 from bayes_epi.draws import Draws
 from bayes_epi.engines import cache
-from bayes_epi.engines.engine import engine_for
 from bayes_epi.engines.settings import BUDGET, Settings
 from bayes_epi.models.problem import Problem
+from bayes_epi.posterior.parts import Density
 from bayes_epi.verdict.reference import Reference
 
 log = logging.getLogger(__name__)
 
+MOST_REMEMBERED = 3
 FEWEST_DENSITIES = 8_000  # on each side, for the log density to be shown within the tolerance
-
-_remembered: WeakKeyDictionary[Problem, dict[tuple, Reference]] = WeakKeyDictionary()
 
 
 def reference_for(problem: Problem, settings: Settings, ess: float) -> tuple[Reference, bool]:
     """A reference that aims at this ESS, and whether it was reused."""
     determinants = settings.draws or (ess, settings.ess_range()), settings.chains, settings.seed
-    remembered = _remembered.setdefault(problem, {})
+    remembered = problem.references
     if settings.cache and determinants in remembered:
         return remembered[determinants], True
     fingerprint = problem.fingerprint() if settings.cache else None
     key = cache.key(fingerprint, determinants) if fingerprint else None
     if stored := key and cache.fetch(key):
-        log.info("reusing the stored %s reference", problem.engine.upper())
+        log.info("reusing the stored %s reference", problem.engine.name.upper())
         draws, summary = stored
     else:
-        draws = engine_for(problem).sample(settings, ess)
+        draws = problem.engine.sample(settings, ess)
         summary = summarise(draws)
         if key:
             cache.store(key, draws, summary)
     reference = Reference(
-        problem.engine,
+        problem.engine.name,
         draws,
         summary,
-        log_density=partial(_log_density, problem),
+        log_density=partial(_log_density, problem.density),
         closed_forms=problem.closed_forms(),
         supports=problem.supports,
         free_names=problem.free_names,
     )
-    if len(remembered) > 2:
+    if len(remembered) >= MOST_REMEMBERED:
         remembered.clear()
     remembered[determinants] = reference
     return reference, bool(stored)
 
 
-def _log_density(problem: Problem, draws: Draws) -> np.ndarray | None:
+def _log_density(density: Density | None, draws: Draws) -> np.ndarray | None:
     """If it is costly, at every few draws, held in between. The MCSE allows for such repeats."""
-    step = int(min(1 + draws.size * problem.cost / BUDGET, 1 + draws.size / FEWEST_DENSITIES))
+    if density is None:
+        return None
+    step = int(min(1 + draws.size * density.cost / BUDGET, 1 + draws.size / FEWEST_DENSITIES))
     some = Draws(draws.names, draws.values[:, ::step], (-(-draws.size // step),))
-    heights = problem.log_density(some)
-    return None if heights is None else heights.repeat(step)[: draws.size]
+    log_densities = density.log_density(some)
+    return None if log_densities is None else log_densities.repeat(step)[: draws.size]

@@ -22,7 +22,7 @@ from bayes_epi.priors import PriorChoice
 from bayes_epi.result import Fit, Result
 from bayes_epi.samplers import jags_process
 from bayes_epi.verdict.judge import FALSE_ALARM
-from bayes_epi.workflows.checker import Assessor
+from bayes_epi.workflows.checker import Checker
 from bayes_epi.workflows.conclude import conclude
 from bayes_epi.workflows.reference import reference_for
 
@@ -91,8 +91,8 @@ def run(
         sampled, left_out = _sample_all(problem, settings, asked, grid_limits, has_neck)
         log.info("comparing")
         alarm = FALSE_ALARM / (one_of * max(1, len(sampled)))
-        assessor = Assessor(problem, reference, settings, questions)
-        fits = [assessor.assess(name, each, alarm) for name, each in sampled.items()]
+        checker = Checker(problem, reference, settings, questions)
+        fits = [checker.assess(name, each, alarm) for name, each in sampled.items()]
         if asked is None and not settings.draws:
             slow = [fit for fit in fits if _merely_slow(fit, settings)]
             if len(slow) < len(fits):
@@ -123,38 +123,35 @@ def _sample_all(
     has_neck: bool,
 ) -> tuple[dict[str, Draws], dict[str, str]]:
     """The draws of each sampler that ran, and the reason for each that did not."""
-    if problem.engine == "jags":
-        return {}, {
-            name: "only JAGS can read a BUGS model" for name in asked or () if name != "jags"
-        }
+    if (model := problem.sampleable) is None:
+        reason = f"only {problem.engine.name.upper()} can read this model"
+        return {}, {name: reason for name in asked or () if name != problem.engine.name}
     usual = [name for name, entry in SAMPLERS.items() if not entry.optional]
     names = usual if asked is None else asked
-    target, adequate = problem.target(), settings.ess_range()[0]
-    costs = {
-        name: run_length.estimated_cost(name, target, problem.cost, adequate) for name in names
-    }
+    target, adequate = model.target(), settings.ess_range()[0]
+    costs = {name: run_length.estimated_cost(name, target, model.cost, adequate) for name in names}
     unsuitable = {name: NECK for name in names if has_neck and SAMPLERS[name].fixed_proposal}
-    unsuitable |= problem.unsuitable
+    unsuitable |= model.unsuitable
     sampled: dict[str, Draws] = {}
     left_out = {}
     sample = partial(
         run_length.sample,
         quantities=len(problem.names),
-        density_cost=problem.cost,
+        density_cost=model.cost,
         settings=settings,
     )
     for name in sorted(names, key=costs.__getitem__):
         limited = name == "grid" and grid_limits
         try:
             if limited:
-                natural = problem.natural_target()
+                natural = model.natural_target()
                 sampled[name] = sample(name, natural, limits=grid_limits)
             elif asked is None and name in unsuitable:
                 left_out[name] = unsuitable[name]
             elif asked is None and sampled and costs[name] > BUDGET:
                 left_out[name] = SLOW
             else:
-                subject = problem.bugs() if name == "jags" else target
+                subject = model.bugs() if name == "jags" else target
                 sampled[name] = sample(name, subject)
         except NotApplicable as reason:
             if limited:

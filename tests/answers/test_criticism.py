@@ -117,8 +117,7 @@ def test_a_prior_that_drives_the_result_is_named():
 def test_sensitivity_is_that_of_arviz():
     problem = bayes_epi.define("gamma-data", prior="tutorial")
     draws = gibbs.sample(problem.target(), draws=1_000)
-    terms = problem.log_terms(draws)
-    likelihood = terms.pop("")
+    terms, likelihood = problem.log_priors(draws), problem.log_terms(draws).likelihood
     tree = az.from_dict(
         {
             "posterior": draws.arrays(),

@@ -1,3 +1,5 @@
+import importlib.util
+
 import numpy as np
 import pandas as pd
 import pymc as pm
@@ -210,3 +212,8 @@ def test_prior_conventions():
     assert priors.parse("normal(mean=1, variance=4)") == priors.Normal(1, 2)
     assert priors.parse("gamma(2, scale=4)") == priors.Gamma(2, 0.25)
     assert priors.parse("inverse-gamma(2, scale=4)") == priors.InverseGamma(2, 4)
+
+
+@pytest.mark.parametrize("name", bayes_epi.models.__all__)
+def test_no_module_hides_a_factory(name):
+    assert importlib.util.find_spec(f"bayes_epi.models.{name}") is None

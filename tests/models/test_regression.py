@@ -50,7 +50,7 @@ def test_the_likelihood_matches_scipy(family, seed):
     problem = regression(data, family=family, na="")
     start = problem.natural_target().point
     points = start[:, None] * np.random.default_rng(seed).uniform(0.9, 1.1, (len(start), 2))
-    ours = problem.log_terms(bayes_epi.Draws(problem.names, points, (2,)))[""]
+    ours = problem.log_terms(bayes_epi.Draws(problem.names, points, (2,))).likelihood
 
     def scipys(intercept, x, b, c, extra=None):
         eta = intercept + x * data.x + b * (data.g == "b") + c * (data.g == "c")

@@ -85,7 +85,7 @@ def test_a_miscounted_row_is_pointed_to(data, words):
 def test_the_rows_add_up_to_the_likelihood(name):
     problem = bayes_epi.define(name)
     draws = bayes_epi.samplers.metropolis.sample(problem.target(), draws=20, chains=1)
-    gap = problem.log_rows(draws)[1].sum(axis=0) - problem.log_terms(draws)[""]
+    gap = problem.log_rows(draws).likelihoods.sum(axis=0) - problem.log_terms(draws).likelihood
     assert np.ptp(gap) < 1e-6
 
 

@@ -189,6 +189,12 @@ def test_units_do_not_matter(exponent, offset):
     assert scaled.resolution == pytest.approx(plain.resolution, rel=1e-6)
 
 
+def test_a_long_stay_in_a_tail_is_slow_and_not_wrong():
+    x = good(draws=400)
+    x[0, 100:250] = 3.2
+    assert verdict(x).verdict == "inconclusive"
+
+
 def test_kept_burn_in_is_named_only_when_it_matters():
     opening = np.zeros(10_000)
     opening[:60] = 30 * 0.9 ** np.arange(60)
@@ -215,7 +221,7 @@ def test_a_late_excursion_is_not_called_burn_in():
 )
 def test_drifting_and_freezing_chains_are_stuck(spoil):
     with np.errstate(over="ignore"):
-        fit = with_causes(verdict(spoil(good())), NORMAL, anatomy=None, author=Author())
+        fit = with_causes(verdict(spoil(good())), NORMAL, density=None, author=Author())
     assert (fit.verdict, fit.causes[0].id) == ("disagree", "stuck")
 
 

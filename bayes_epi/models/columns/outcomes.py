@@ -14,8 +14,18 @@ from bayes_epi.wording import listed
 
 YES = ("1", "yes", "y", "true", "t", "positive", "pos", "+", "detected", "reactive", "case")
 NO = (
-    *("0", "no", "n", "false", "f", "negative", "neg", "-", "−"),
-    *("not detected", "non-reactive", "control"),
+    "0",
+    "no",
+    "n",
+    "false",
+    "f",
+    "negative",
+    "neg",
+    "-",
+    "−",
+    "not detected",
+    "non-reactive",
+    "control",
 )
 COUNTS = "counts"  # as --event, it says that 1 and 2 are not status codes
 

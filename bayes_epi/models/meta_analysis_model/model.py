@@ -7,13 +7,14 @@ import numpy as np
 from scipy import stats
 from scipy.special import expit
 
+from bayes_epi.answers.narrative import FitEvidence, Measure, Quantity
 from bayes_epi.draws import Draws, element_names
 from bayes_epi.errors import InputError
 from bayes_epi.models.columns import roles
-from bayes_epi.models.data_model import DataModel, interval
+from bayes_epi.models.data_model import DataModel
 from bayes_epi.models.meta_analysis_model.density import log_density, sweep
 from bayes_epi.models.meta_analysis_model.studies import Studies, studies_in
-from bayes_epi.models.problem import FitEvidence, Measure, Quantity
+from bayes_epi.models.phrases import interval
 from bayes_epi.posterior.target import Target
 from bayes_epi.priors import HalfNormal, Normal, Prior
 from bayes_epi.result import Answer, Predictive
@@ -73,13 +74,9 @@ class MetaAnalysis(DataModel):
         data = np.r_[studies.count, self.baselines, self._hyperparameters(), rows.ravel()]
         return Target(log_density, start, {"tau": (0, None)}, data, sweep=sweep)
 
-    def log_terms(self, draws: Draws) -> dict[str, np.ndarray]:
-        if terms := super().log_terms(draws):
-            d, tau, *delta = draws.select(self.free_names[: 2 + self.studies.count]).values
-            with np.errstate(all="ignore"):
-                terms["delta"] = (-(((delta - d) / tau) ** 2) / 2 - np.log(tau)).sum(axis=0)
-                terms[""] = terms[""] - terms["delta"]
-        return terms
+    def log_hierarchy(self, draws: Draws) -> dict[str, np.ndarray]:
+        d, tau, *delta = draws.select(self.free_names[: 2 + self.studies.count]).values
+        return {"delta": stats.norm.logpdf(delta, d, tau).sum(axis=0)}
 
     def written_out(self) -> tuple[list[str], dict[str, str]]:
         headers = self.table.headers

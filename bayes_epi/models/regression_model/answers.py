@@ -7,14 +7,14 @@ from itertools import product
 import numpy as np
 import pandas as pd
 
+from bayes_epi.answers.narrative import At, Quantity
 from bayes_epi.draws import Draws
 from bayes_epi.errors import InputError
 from bayes_epi.io.tables.table import Table
 from bayes_epi.models.columns.roles import SIZE
 from bayes_epi.models.count_models import readable_per
-from bayes_epi.models.data_model import interval, numbers_at
 from bayes_epi.models.formulas.formula import Design
-from bayes_epi.models.problem import At, Quantity
+from bayes_epi.models.phrases import interval, numbers_at
 from bayes_epi.models.regression_model.effects import Effect, effects
 from bayes_epi.models.regression_model.families import Family
 from bayes_epi.result import Answer

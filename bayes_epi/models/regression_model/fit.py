@@ -8,9 +8,9 @@ import numpy as np
 import pandas as pd
 
 from bayes_epi.answers import predictive
+from bayes_epi.answers.narrative import FitEvidence, Measure
 from bayes_epi.answers.residuals import Residuals, data_sets, in_file_order
 from bayes_epi.models.formulas.formula import Design
-from bayes_epi.models.problem import FitEvidence, Measure
 from bayes_epi.models.regression_model.effects import is_categorical
 from bayes_epi.models.regression_model.families import Family
 from bayes_epi.models.regression_model.mode import mean_slope

@@ -15,6 +15,7 @@ import numpy as np
 from numba import vectorize
 
 from bayes_epi import priors
+from bayes_epi.answers.narrative import At, FitEvidence, Quantity
 from bayes_epi.answers.residuals import ROWS_CHECKED
 from bayes_epi.draws import Draws
 from bayes_epi.errors import InputError
@@ -24,7 +25,6 @@ from bayes_epi.models.columns.roles import SIZE, read_regression
 from bayes_epi.models.count_models import overdispersion, rate_label
 from bayes_epi.models.data_model import DataModel
 from bayes_epi.models.formulas.formula import Design, Formula
-from bayes_epi.models.problem import At, FitEvidence, Quantity
 from bayes_epi.models.regression_model import cautions, fit
 from bayes_epi.models.regression_model.answers import Answers
 from bayes_epi.models.regression_model.density import density_of, packed
@@ -90,6 +90,7 @@ class Regression(DataModel):
         self.fewer_rows = self.family.shortened(self.rows)
         row_cost = self.family.cost_per_row + len(self.terms)
         self.cost = 60.0 + 15 * len(self.terms) + len(self.fewer_rows.y) * row_cost
+        self.gradient_cost = 1_000 + self.cost  # matrix products beat the general guess
         self.prior_names = (CENTRE, *self.terms[1:]) if self.has_intercept else self.terms
         self.prior_families = dict.fromkeys(self.prior_names, priors.ON_ANY_NUMBER)
         if self.extra:
@@ -208,10 +209,6 @@ class Regression(DataModel):
     def reference_model(self) -> "pm.Model":
         return self._graphs().quick(self.fewer_rows)
 
-    @property
-    def gradient_cost(self) -> float:
-        return 1_000 + self.cost  # matrix products are far quicker than the general guess
-
     def _target(self, names: tuple[str, ...], shift: np.ndarray, matrix: np.ndarray) -> Target:
         """In coordinates v, where the standardised coefficients are shift + matrix @ v."""
         on_extra = self.priors.get(self.extra, Flat())
@@ -248,7 +245,7 @@ class Regression(DataModel):
 
     @property
     def free_names(self) -> tuple[str, ...]:
-        return self.variables or ()
+        return self.variables
 
     def log_priors(self, draws: Draws) -> dict[str, np.ndarray]:
         values = dict(zip(draws.names, draws.values, strict=True))

@@ -3,17 +3,21 @@
 import hashlib
 from collections.abc import Mapping, Sequence
 from dataclasses import replace
+from functools import cached_property
 from pathlib import Path
 from typing import Any
 
 import numpy as np
 
+from bayes_epi.answers.narrative import Quantity
 from bayes_epi.draws import Draws, split_name, variables
+from bayes_epi.engines.jags import JagsEngine
 from bayes_epi.errors import InputError
 from bayes_epi.io.bugs.data import read_data, read_inits, read_text
 from bayes_epi.io.tables.table import Reading
-from bayes_epi.models.problem import MOST_DERIVED, MOST_PARAMETERS, Problem, Quantity
+from bayes_epi.models.problem import Problem
 from bayes_epi.posterior import bugs
+from bayes_epi.posterior.parts import MOST_DERIVED, MOST_PARAMETERS
 from bayes_epi.result import Description
 from bayes_epi.samplers import jags
 
@@ -25,7 +29,8 @@ def is_bugs_file(source: Any) -> bool:
 
 
 class BugsModel(Problem):
-    engine = "jags"
+    # JAGS keeps its density to itself, and only JAGS can read the model.
+    density = sampleable = checks = None
 
     def __init__(
         self,
@@ -71,7 +76,6 @@ class BugsModel(Problem):
         cost = bugs.NODE_COST * trial.tuning["nodes"]
         self.program = replace(self.program, monitor=tuple(sizes), cost=cost)
         self._names = tuple(name for name in trial.names if split_name(name)[0] in sizes)
-        self.version = trial.notes
 
     @property
     def names(self) -> tuple[str, ...]:
@@ -81,8 +85,24 @@ class BugsModel(Problem):
     def free_names(self) -> tuple[str, ...]:
         return tuple(name for name in self.names if self.nodes.get(split_name(name)[0]))
 
-    def bugs(self) -> bugs.Program:
-        return self.program
+    @cached_property
+    def engine(self) -> JagsEngine:
+        return JagsEngine(self.program, len(self.names))
+
+    def labels(self) -> dict[str, str]:
+        return {}
+
+    def dims(self) -> dict[str, tuple[str, ...]]:
+        return {}
+
+    def supports(self) -> dict[str, tuple[float, float]]:
+        return {}
+
+    def closed_forms(self) -> dict[str, Any]:
+        return {}
+
+    def deterministics(self, draws: Draws) -> dict[str, np.ndarray]:
+        return {}
 
     def describe(self, include_data: bool) -> Description:
         notes = list(self.notes)
@@ -97,7 +117,7 @@ class BugsModel(Problem):
         content = (
             program.text,
             program.monitor,
-            self.version,
+            self.engine.versions(),
             *map(bugs.r_dump, (program.data, program.starts)),
         )
         return hashlib.sha256(repr(content).encode()).hexdigest()

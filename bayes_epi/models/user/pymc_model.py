@@ -1,7 +1,10 @@
 """A user's own PyMC model."""
 
+from collections.abc import Mapping
+from dataclasses import dataclass
+from functools import cached_property
 from itertools import product
-from typing import Any
+from typing import Any, Self
 
 import numpy as np
 import pymc as pm
@@ -9,20 +12,43 @@ from pymc.printing import str_for_dist, str_for_potential_or_deterministic
 from pytensor.graph.traversal import graph_inputs
 
 from bayes_epi.draws import Draws, element_names
+from bayes_epi.engines.nuts import NutsEngine
 from bayes_epi.errors import NotApplicable
 from bayes_epi.models.problem import Problem
-from bayes_epi.posterior.compiled import leaf_value
+from bayes_epi.models.user.pymc_checks import PymcChecks
+from bayes_epi.posterior.bugs import Program
+from bayes_epi.posterior.compiled import CompiledModel
+from bayes_epi.posterior.fingerprint import leaf_value
+from bayes_epi.posterior.parts import RowTerms, Terms
 from bayes_epi.posterior.target import Target
 from bayes_epi.result import Description
 
-MODELS_REMEMBERED = 4
-_recent: dict[tuple, "UserModel"] = {}
+KEPT = "_bayes_epi"  # the attribute of a pymc.Model that holds its problem
 
 
 class UserModel(Problem):
+    unsuitable: Mapping[str, str] = {}
+
     def __init__(self, model: pm.Model, name: str, title: str) -> None:
         self.model, self.name, self.title = model, name, title
+        self.compiled = CompiledModel(model)
         self.cost = self.compiled.cost
+
+    @cached_property
+    def engine(self) -> NutsEngine:
+        return NutsEngine(lambda: self.compiled)
+
+    @property
+    def density(self) -> Self:
+        return self
+
+    @property
+    def sampleable(self) -> Self:
+        return self
+
+    @cached_property
+    def checks(self) -> PymcChecks | None:
+        return PymcChecks(self.compiled) if self.model.observed_RVs else None
 
     def pymc_model(self) -> pm.Model:
         return self.model
@@ -32,7 +58,10 @@ class UserModel(Problem):
         likelihood = [str_for_dist(rv) for rv in model.observed_RVs]
         likelihood += [_written(variable, "Potential") for variable in model.potentials]
         likelihood += [_written(variable, "Deterministic") for variable in model.deterministics]
-        return Description(self.title, likelihood, [str_for_dist(rv) for rv in model.free_RVs])
+        priors = [str_for_dist(rv) for rv in model.free_RVs]
+        inside = {name: label[label.index("[") + 1 : -1] for label, name in self.labels().items()}
+        labels = {name: label for name, label in inside.items() if not name.endswith(f"[{label}]")}
+        return Description(self.title, likelihood, priors, labels=labels)
 
     def fingerprint(self) -> str | None:
         return self.compiled.fingerprint()
@@ -69,17 +98,24 @@ class UserModel(Problem):
         rows = zip(self.names, self.compiled.expand(positions), strict=True)
         return {name: row for name, row in rows if name not in self.free_names}
 
-    def log_rows(self, draws: Draws) -> tuple[list[str], np.ndarray]:
-        labels = self.compiled.row_names
-        positions = self.compiled.positions(draws) if len(labels) > 1 else None
-        if positions is None:
-            return super().log_rows(draws)
-        return [f"the observation {label}" for label in labels], self.compiled.log_rows(positions)
+    def closed_forms(self) -> dict[str, Any]:
+        return {}
+
+    def log_rows(self, draws: Draws) -> RowTerms | None:
+        rows = self.compiled.row_names
+        if len(rows) < 2 or (positions := self.compiled.positions(draws)) is None:
+            return None
+        return RowTerms(
+            [f"the observation {row}" for row in rows], self.compiled.log_rows(positions)
+        )
+
+    def bugs(self) -> Program:
+        raise NotApplicable("this model has no BUGS text")
 
     def target(self) -> Target:
         compiled = self.current().compiled
         return Target(
-            compiled.log_height,
+            compiled.log_density,
             start={f"coordinate {j}": value for j, value in enumerate(compiled.start)},
             report=lambda values: dict(zip(compiled.names, compiled.expand(values), strict=True)),
         )
@@ -89,13 +125,13 @@ class UserModel(Problem):
 
     def log_density(self, draws: Draws) -> np.ndarray | None:
         terms = self.log_terms(draws)
-        return np.sum(list(terms.values()), axis=0) if terms else None
+        return terms.total if terms else None
 
-    def log_terms(self, draws: Draws) -> dict[str, np.ndarray]:
+    def log_terms(self, draws: Draws) -> Terms | None:
         if (positions := self.compiled.positions(draws)) is None:
-            return {}
-        keys = *self.compiled.free_variables, ""
-        return dict(zip(keys, self.compiled.log_terms(positions), strict=True))
+            return None
+        *priors, likelihood = self.compiled.log_terms(positions)
+        return Terms(dict(zip(self.compiled.free_variables, priors, strict=True)), likelihood)
 
     def supports(self) -> dict[str, tuple[float, float]]:
         return self.compiled.supports
@@ -110,13 +146,22 @@ def _written(variable: Any, kind: str) -> str:
     return str_for_potential_or_deterministic(variable, dist_name=kind)
 
 
+@dataclass(frozen=True)
+class _Kept:
+    state: tuple
+    problem: UserModel
+
+    def __reduce__(self) -> tuple:
+        """A copy or a pickle of the model gets None in its place."""
+        return type(None), ()
+
+
 def user_model(model: pm.Model, name: str, title: str) -> UserModel:
-    """The problem for this model, reused with its compiled code until the model changes."""
-    key = model, _state(model)
-    _recent[key] = _recent.pop(key) if key in _recent else UserModel(model, name, title)
-    if len(_recent) > MODELS_REMEMBERED:
-        del _recent[next(iter(_recent))]
-    return _recent[key]
+    """The model keeps its problem, with the compiled code and references, until it changes."""
+    kept, state = vars(model).get(KEPT), _state(model)
+    if kept is None or kept.state != state:
+        kept = vars(model)[KEPT] = _Kept(state, UserModel(model, name, title))
+    return kept.problem
 
 
 def _state(model: pm.Model) -> tuple:

@@ -4,6 +4,7 @@ from dataclasses import replace
 
 import numpy as np
 
+from bayes_epi.posterior.parts import Density
 from bayes_epi.result import Cause, Fit
 from bayes_epi.verdict.causes import (
     drift,
@@ -13,7 +14,7 @@ from bayes_epi.verdict.causes import (
     wrong_density,
     wrong_step,
 )
-from bayes_epi.verdict.causes.case import Anatomy, Case, Lead
+from bayes_epi.verdict.causes.case import Case, Lead
 from bayes_epi.verdict.causes.direct_check import Author, direct_check
 from bayes_epi.verdict.causes.mistakes import MISTAKES, can_make
 from bayes_epi.verdict.causes.ranking import ranked
@@ -46,7 +47,7 @@ EXPLANATIONS = (
 MOST_CAUSES = 3
 
 
-def with_causes(fit: Fit, reference: Reference, anatomy: Anatomy, author: Author) -> Fit:
+def with_causes(fit: Fit, reference: Reference, density: Density | None, author: Author) -> Fit:
     """A fit that disagrees, with its likeliest causes."""
     leads = drift.leads(fit, reference, author.method)
     if fit.causes:  # seen in the chains themselves
@@ -54,7 +55,7 @@ def with_causes(fit: Fit, reference: Reference, anatomy: Anatomy, author: Author
     elif not leads:
         if not np.isfinite(fit.draws.values).all() or not fit.differences:
             return fit
-        leads = _explained(Case(fit, reference, anatomy, author.method))
+        leads = _explained(Case(fit, reference, density, author.method))
     # What the chains plainly show stands, whatever their author takes them to be.
     leads = [x for x in leads if x.cause in fit.causes or can_make(author.method, x.cause.id)]
     firsts: dict[str, Lead] = {}

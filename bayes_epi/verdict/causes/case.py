@@ -2,12 +2,12 @@
 
 from collections.abc import Mapping
 from dataclasses import dataclass, field, replace
-from functools import cache, cached_property
-from typing import Protocol
+from functools import cached_property
 
 import numpy as np
 
 from bayes_epi.draws import Draws
+from bayes_epi.posterior.parts import Density, Terms
 from bayes_epi.result import Cause, Fit
 from bayes_epi.verdict.axes import Axes
 from bayes_epi.verdict.lattice import Lattice
@@ -20,15 +20,6 @@ BATCHES = 100
 RIDGE = 0.1  # the probes' correlation is only roughly that of their errors
 NARROW = 1.5  # a combination this many times tighter than a parameter gets a probe of its own
 FEWEST_EFFECTIVE = 200  # draws left after reweighting; with fewer, anything would fit
-
-
-class Anatomy(Protocol):
-    """What explanations may ask of the model. Each answer may be empty."""
-
-    def log_terms(self, draws: Draws) -> Mapping[str, np.ndarray]: ...
-    def log_rows(self, draws: Draws) -> tuple[list[str], np.ndarray]: ...
-    def supports(self) -> Mapping[str, tuple[float, float]]: ...
-    def prior_draws(self, name: str) -> np.ndarray | None: ...
 
 
 @dataclass(frozen=True)
@@ -76,14 +67,14 @@ class Lead:
 
 class Case:
     def __init__(
-        self, fit: Fit, reference: Reference, anatomy: Anatomy, method: str | None
+        self, fit: Fit, reference: Reference, density: Density | None, method: str | None
     ) -> None:
-        self.fit, self.reference, self.anatomy, self.method = fit, reference, anatomy, method
+        self.fit, self.reference, self.density, self.method = fit, reference, density, method
         self.names = tuple(name for name in fit.draws.names if name in reference.varying)
         self.chains = fit.draws.select(self.names)  # in order and unthinned, for their dynamics
         self.ours = reference.draws.thinned(MOST_DRAWS)
         self.theirs = self.prepared(self.chains)
-        self.log_terms = cache(anatomy.log_terms)
+        self._terms: dict[Draws, Terms | None] = {}
 
         strength = dict.fromkeys(self.names, 0.0)
         for gap in fit.differences:
@@ -98,6 +89,14 @@ class Case:
         self.is_pair, self._our_probes = self._probes(self.ours)
         self._their_probes = self._probes(self.theirs)[1]
         self._correlation = correlations(self._our_probes).astype(float)
+
+    def log_terms(self, draws: Draws) -> Terms | None:
+        if draws not in self._terms:
+            self._terms[draws] = self.density.log_terms(draws) if self.density else None
+        return self._terms[draws]
+
+    def prior_draws(self, name: str) -> np.ndarray | None:
+        return self.density.prior_draws(name) if self.density else None
 
     def prepared(self, draws: Draws) -> Draws:
         """Few enough, equally weighted, off any lattice, and with copies side by side."""

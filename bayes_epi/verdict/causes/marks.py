@@ -14,6 +14,12 @@ from bayes_epi.verdict.causes.case import Case, Lead
 from bayes_epi.verdict.causes.moves import LONGEST, correlation, never_repeats, own_scores
 from bayes_epi.verdict.causes.wrong_density import LIKELIHOOD_FIX, PRIOR_FIX
 
+WIDER, PLAINLY_WIDER = 1.1, 1.3  # ratios of variances
+SAME_VARIANCE = 0.25  # a log ratio
+PLAINLY_FORGETFUL = 0.8  # the share of variance that outlasts one draw
+NO_CORRELATION, CLEAR_CORRELATION = 0.05, 0.3
+CLOSE_MATCH = 0.05  # between two distribution functions; slow chains match anything loosely
+FEWEST_VALUES = 50  # distinct ones, for a parameter to look continuous
 PILE = 20  # times as many visits as the values next to it have
 APART = {"swapped-columns": "the columns were sampled, sorted or shuffled apart"}
 STALE_FIX = "Make each update use the newest values of the others, not the previous sweep's."
@@ -25,7 +31,7 @@ def piled_up(case: Case) -> Iterator[Lead]:
         values, visits = np.unique(without_repeats(case.chains.flat(name)), return_counts=True)
         ours = case.ours.flat(name)
         for end, neighbours in ((0, visits[1:6]), (-1, visits[-6:-1])):
-            if values.size < 50 or visits[end] < PILE * neighbours.max():
+            if values.size < FEWEST_VALUES or visits[end] < PILE * neighbours.max():
                 continue
             share = np.mean(case.chains.flat(name) == values[end])
             # A chain that runs off towards a bound also ends on it, by underflow.
@@ -55,9 +61,11 @@ def stored_proposals(case: Case) -> Iterator[Lead]:
     if not noisy:
         return
     name, (widening, remembered) = next(iter(noisy.items()))
-    plain = widening > 1.3 and remembered < 0.8
+    plain = widening > PLAINLY_WIDER and remembered < PLAINLY_FORGETFUL
     # A Gibbs sweep can forget part of its variance at once too, but not by just the surplus.
-    exactly = all(abs(np.log(w * r)) < 0.25 for w, r in noisy.values()) and len(noisy) == len(names)
+    exactly = all(abs(np.log(w * r)) < SAME_VARIANCE for w, r in noisy.values()) and len(
+        noisy
+    ) == len(names)
     cause = Cause(
         "stored-proposals",
         f"{name} never repeats, its sd is {widening**0.5:.2g} times the posterior's, "
@@ -80,7 +88,7 @@ def _fresh_noise(case: Case, name: str) -> tuple[float, float] | None:
         x, y = (np.clip(v, *np.quantile(v, [0.001, 0.999])) for v in both)
         lags = np.array([correlation(y[:-lag], y[lag:]) for lag in range(1, 7)])
         widening = y.var() / x.var()
-        if widening < 1.1 or lags[0] < 5 / np.sqrt(y.size) or lags[1:].sum() <= 0:
+        if widening < WIDER or lags[0] < 5 / np.sqrt(y.size) or lags[1:].sum() <= 0:
             continue
         remembered = lags[0] * lags[:-1].sum() / lags[1:].sum()  # carried back to lag 0
         if remembered > 0 and 1 - remembered > 0.5 * (1 - 1 / widening):
@@ -108,18 +116,23 @@ def lost_correlation(case: Case) -> Iterator[Lead]:
     evidence = f"{names[0]} and {names[1]} have correlation {now:.2f}, not {true:.2f}"
     if follows.min() > max(noise, np.sign(true) * now + 0.3 * abs(true - now)):
         message = f"{evidence}, yet each follows the other's previous value."
-        yield Lead(Cause("stale-conditionals", message, STALE_FIX, "likely", names), strong=True)
+        # A stale update spares the marginals. Other faults in a step can leave this lag too.
+        spared = all(_nearly_right(case, name) for name in case.differing)
+        cause = Cause(
+            "stale-conditionals", message, STALE_FIX, "likely" if spared else "possible", names
+        )
+        yield Lead(cause, strong=True)
     elif case.misfit(marginal=True).fits:
         message = f"{evidence}, although each is right on its own."
         yield Lead(
             Cause("stale-conditionals", message, STALE_FIX, "possible", names), APART, strong=True
         )
-    elif abs(true - now) > 0.3 and all(_nearly_right(case, name) for name in names):
+    elif abs(true - now) > CLEAR_CORRELATION and all(_nearly_right(case, name) for name in names):
         message = f"{evidence}, although each is nearly right on its own."
         yield Lead(
             Cause("stale-conditionals", message, STALE_FIX, "possible", names), APART, strong=True
         )
-    elif abs(now) < 0.05 and abs(true) > 0.3:
+    elif abs(now) < NO_CORRELATION and abs(true) > CLEAR_CORRELATION:
         message = f"{evidence}, and their marginals are wrong too: one may never meet the data."
         yield Lead(Cause("wrong-likelihood", message, LIKELIHOOD_FIX, "possible", names))
 
@@ -137,11 +150,15 @@ def lost_dependence(case: Case) -> Iterator[Lead]:
     both = [
         case.reference.log_density(draws) for draws in (chains, replace(chains, values=delayed))
     ]
-    heights = np.array(both, dtype=float)
-    now, lagged = np.maximum(heights, np.quantile(heights[np.isfinite(heights)], 0.01)).mean(axis=1)
+    log_densities = np.array(both, dtype=float)
+    now, lagged = np.maximum(
+        log_densities, np.quantile(log_densities[np.isfinite(log_densities)], 0.01)
+    ).mean(axis=1)
     evidence = "Each parameter is right on its own, but their combinations are too unlikely"
     # Delaying a column of a chain with no such fault changes nothing, or makes things worse.
-    restored = lagged - now > abs(clear[0].size) * heights[np.isfinite(heights)].std() / 4
+    restored = (
+        lagged - now > abs(clear[0].size) * log_densities[np.isfinite(log_densities)].std() / 4
+    )
     if restored:
         evidence += f", and they fit better with the previous draw's {name}"
     confidence: Confidence = "likely" if restored else "possible"
@@ -152,7 +169,7 @@ def lost_dependence(case: Case) -> Iterator[Lead]:
 def equal_to_prior(case: Case) -> Iterator[Lead]:
     levels = np.linspace(0.05, 0.95, 19)
     for name in case.differing:
-        if (prior := case.anatomy.prior_draws(name)) is None:
+        if (prior := case.prior_draws(name)) is None:
             continue
         cuts = np.quantile(prior, levels)
         ours, theirs = (
@@ -162,7 +179,8 @@ def equal_to_prior(case: Case) -> Iterator[Lead]:
         noise = 2 * np.sqrt(1 / prior.size + 1 / case.fit.parameters[name]["ess_bulk"])
         if theirs < noise and ours > 3 * noise:
             message = f"The draws of {name} follow its prior, so it never meets the data."
-            cause = Cause("wrong-likelihood", message, LIKELIHOOD_FIX, "likely", [name])
+            confidence: Confidence = "likely" if noise < CLOSE_MATCH else "possible"
+            cause = Cause("wrong-likelihood", message, LIKELIHOOD_FIX, confidence, [name])
             yield Lead(cause, strong=True)
             return
 
@@ -170,7 +188,7 @@ def equal_to_prior(case: Case) -> Iterator[Lead]:
 def beyond_prior(case: Case) -> Iterator[Lead]:
     """Reweighting needs some overlap, and a prior that is far too tight leaves none."""
     for name in case.differing:
-        if (prior := case.anatomy.prior_draws(name)) is None:
+        if (prior := case.prior_draws(name)) is None:
             continue
         ours, theirs, sd = case.ours.flat(name), case.theirs.flat(name), prior.std()
         outside = np.mean((theirs < prior.min()) | (theirs > prior.max()))

@@ -24,6 +24,7 @@ REPAIRS: dict[str, Callable[[np.ndarray], np.ndarray]] = {
     "log({})": np.log,
     "expit({})": expit,
 }
+CLEARLY_STRETCHED, CLEARLY_RESCALED = 0.25, 0.4  # log ratios
 EDGE_DRAWS = 30
 SCALE_FIX = "Check each normal's sd, variance or precision, and each gamma's rate or scale."
 
@@ -90,12 +91,12 @@ def stretched_or_shifted(case: Case) -> Iterator[Explanation]:
             list(names),
             case.misfit(with_rows(centre + (x - centre) / ratio)),
             penalty,
-            vague=abs(np.log(ratio[0, 0])) < 0.25,
+            vague=abs(np.log(ratio[0, 0])) < CLEARLY_STRETCHED,
         )
         positive = (ours > 0).all() and (theirs > 0).all()
         factor = (theirs.sum(axis=1) / ours.sum(axis=1))[:, None] if positive else np.ones((1, 1))
         if (
-            min(abs(np.log(ratio[0, 0])), abs(np.log(factor[0, 0]))) > 0.4
+            min(abs(np.log(ratio[0, 0])), abs(np.log(factor[0, 0]))) > CLEARLY_RESCALED
             and 1e-12 < factor[0, 0] < 1e12
         ):
             yield Explanation(

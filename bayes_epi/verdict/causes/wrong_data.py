@@ -15,12 +15,16 @@ ROWS_TESTED = 5
 BLOCK = 10_000  # draws at a time
 # Loops run one short, or one over, far more often than they miss a row in the middle.
 AT_AN_END, IN_THE_MIDDLE = 4, 5
+AS_GOOD = 6  # in chi-squared units
 SLIPS = {-1: "left out", 1: "counted twice"}
 
 
 def miscounted_rows(case: Case) -> Iterator[Explanation]:
     some = case.ours.thinned(SCREENING_DRAWS)
-    labels, terms = case.anatomy.log_rows(some)
+    density = case.density
+    if density is None or (found := density.log_rows(some)) is None:
+        return
+    labels, terms = found.labels, found.likelihoods
     if len(labels) < 2 or not np.isfinite(terms).all():
         return
     # To first order, a row's term moves each probe by its covariance with that probe.
@@ -32,9 +36,12 @@ def miscounted_rows(case: Case) -> Iterator[Explanation]:
 
     def chosen_terms(draws: Draws) -> np.ndarray | None:
         blocks = np.array_split(np.arange(draws.size), 1 + draws.size // BLOCK)
-        if not case.anatomy.log_rows(draws.thinned(10))[0]:  # these draws lack a parameter
-            return None
-        return np.hstack([case.anatomy.log_rows(draws.taken(block))[1][rows] for block in blocks])
+        parts = []
+        for block in blocks:
+            if (some_rows := density.log_rows(draws.taken(block))) is None:
+                return None  # these draws lack a parameter
+            parts.append(some_rows.likelihoods[rows])
+        return np.hstack(parts)
 
     sides = {id(draws): chosen_terms(draws) for draws in (case.ours, case.theirs)}
 
@@ -45,7 +52,7 @@ def miscounted_rows(case: Case) -> Iterator[Explanation]:
         which = int(misfits[:, row].argmin())
         sign = list(SLIPS)[which]
         # Rows with nearly the same values leave nearly the same draws.
-        alike = np.flatnonzero(misfits[which] < misfits[which, row] + 6)
+        alike = np.flatnonzero(misfits[which] < misfits[which, row] + AS_GOOD)
         others = [labels[j] for j in alike if j != row]
         also = f" {listed(others, 4)} would fit as well." if others else ""
         yield Explanation(

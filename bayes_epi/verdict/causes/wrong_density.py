@@ -7,11 +7,12 @@ import numpy as np
 
 from bayes_epi.draws import Draws, split_name, variables
 from bayes_epi.verdict.causes.case import Case, Explanation
-from bayes_epi.verdict.causes.moves import repeats, walks_on
+from bayes_epi.verdict.causes.moves import NEVER, repeats, walks_on
 from bayes_epi.verdict.causes.tilts import Tilt, fitted, tilted
 from bayes_epi.wording import listed
 
-LIKELIHOOD = ""  # the key of the likelihood among the log terms; each prior's is its variable
+MOST_VARIABLES = 6  # tried one by one
+COMMON, RARE = 3.0, 4.0  # the penalties of exact explanations
 FITTED = 10.0  # the penalty for a number that was chosen to fit
 
 JACOBIAN_FIX = (
@@ -29,11 +30,13 @@ LIKELIHOOD_FIX = (
 
 def bounded_groups(case: Case) -> list[list[str]]:
     """The sets of bounded parameters that one slip might affect: all, one variable, or one."""
-    supports = case.anatomy.supports()
+    supports = case.reference.supports()
     bounded = [name for name in case.ours.names if name in supports]
     whole = {v: [bounded[i] for i in rows] for v, rows in variables(bounded).items()}
     scalars = [names[0] for names in whole.values() if len(names) == 1]
-    near = dict.fromkeys([*(split_name(name)[0] for name in case.focus), *list(whole)[:6]])
+    near = dict.fromkeys(
+        [*(split_name(name)[0] for name in case.focus), *list(whole)[:MOST_VARIABLES]]
+    )
     groups = [bounded, scalars, *(whole[variable] for variable in near if variable in whole)]
     groups += [[name] for name in case.differing if name in supports]
     return [list(group) for group in dict.fromkeys(map(tuple, groups)) if group]
@@ -58,7 +61,7 @@ def log_jacobian(
 
 
 def jacobians(case: Case) -> Iterator[Explanation]:
-    supports = case.anatomy.supports()
+    supports = case.reference.supports()
 
     powers = {-1: "a walk on the {} scale gives without its Jacobian"}
     powers[1] = "a Jacobian for the {} scale gives if it is counted twice, or not needed"
@@ -89,30 +92,37 @@ def _watched(case: Case, names: Sequence[str]) -> list[str]:
 
 
 def priors_and_likelihood(case: Case) -> Iterator[Explanation]:
-    terms = case.log_terms
+    if (ours := case.log_terms(case.ours)) is None:
+        return
 
     def term(keys: Sequence[str], power: float) -> Tilt:
         def tilt(draws: Draws) -> np.ndarray | None:
-            found = terms(draws)
-            return power * np.sum([found[key] for key in keys], axis=0) if found else None
+            found = case.log_terms(draws)
+            return power * np.sum([found.priors[key] for key in keys], axis=0) if found else None
 
         return tilt
 
-    priors = [key for key, values in terms(case.ours).items() if key and np.ptp(values) > 1e-9]
+    priors = [key for key, values in ours.priors.items() if np.ptp(values) > 1e-9]
     blamed = {split_name(name)[0] for name in case.focus}
     priors.sort(key=lambda key: key not in blamed)
-    for keys in dict.fromkeys([tuple(priors), *((key,) for key in priors[:6])] if priors else []):
+    for keys in dict.fromkeys(
+        [tuple(priors), *((key,) for key in priors[:MOST_VARIABLES])] if priors else []
+    ):
         whose = f"the prior on {listed(keys, 4)}"
         explain = partial(
             Explanation, "wrong-prior", fix=PRIOR_FIX, parameters=_elements(case, keys)
         )
         for power, slip in ((-1.0, "left out"), (1.0, "counted twice")):
             evidence = f"The draws match the posterior with {whose} {slip}."
-            yield explain(evidence, misfit=tilted(case, term(keys, power)), penalty=3 + (power > 0))
+            yield explain(
+                evidence,
+                misfit=tilted(case, term(keys, power)),
+                penalty=COMMON if power < 0 else RARE,
+            )
         # One misunderstanding of a library's function affects every prior that uses it.
         slips: dict[str, dict[str, Tilt]] = {}
-        for key in keys[:6]:
-            for slip, tilt in _misreadings(case, key, terms(case.ours)[key]):
+        for key in keys[:MOST_VARIABLES]:
+            for slip, tilt in _misreadings(case, key, ours.priors[key]):
                 slips.setdefault(slip, {})[key] = tilt
         for slip, tilts in slips.items():
             if len(tilts) > 1 or len(keys) == 1:
@@ -121,7 +131,7 @@ def priors_and_likelihood(case: Case) -> Iterator[Explanation]:
                     f"takes {slip}.",
                     parameters=_elements(case, [*tilts]),
                     misfit=tilted(case, partial(_sum, [*tilts.values()])),
-                    penalty=3,
+                    penalty=COMMON,
                 )
         if len(keys) == 1:
             misfit, (power,) = fitted(case, [term(keys, 1)])
@@ -130,34 +140,41 @@ def priors_and_likelihood(case: Case) -> Iterator[Explanation]:
                 evidence, misfit=misfit if power > -1 else None, penalty=FITTED, vague=True
             )
 
-    if LIKELIHOOD in terms(case.ours):
-        explain = partial(
-            Explanation, "wrong-likelihood", fix=LIKELIHOOD_FIX, parameters=case.differing
+    for power, slip in ((1, "counted twice"), (-1, "left out")):
+        yield Explanation(
+            "wrong-likelihood",
+            f"The draws match the posterior with the log likelihood {slip}.",
+            LIKELIHOOD_FIX,
+            case.differing,
+            tilted(case, partial(_likelihood, case, power)),
+            penalty=2,
         )
-        for power, slip in ((1, "counted twice"), (-1, "left out")):
-            evidence = f"The draws match the posterior with the log likelihood {slip}."
-            yield explain(evidence, misfit=tilted(case, term([LIKELIHOOD], power)), penalty=2)
+
+
+def _likelihood(case: Case, power: float, draws: Draws) -> np.ndarray | None:
+    terms = case.log_terms(draws)
+    return power * terms.likelihood if terms else None
 
 
 def tempered(case: Case) -> Iterator[Explanation]:
     """The likelihood, or the whole density on either scale, raised to a power."""
-    if LIKELIHOOD not in case.log_terms(case.ours):
+    if case.log_terms(case.ours) is None:
         return
-    bounded = [name for name in case.reference.free_names if name in case.anatomy.supports()]
-
-    def likelihood(draws: Draws) -> np.ndarray | None:
-        return case.log_terms(draws).get(LIKELIHOOD)
+    bounded = [name for name in case.reference.free_names if name in case.reference.supports()]
 
     def posterior(draws: Draws) -> np.ndarray | None:
         terms = case.log_terms(draws)
-        return np.sum(list(terms.values()), axis=0) if terms else None
+        return terms.total if terms else None
 
-    subjects: list[tuple[str, Tilt]] = [("likelihood", likelihood), ("posterior", posterior)]
+    subjects: list[tuple[str, Tilt]] = [
+        ("likelihood", partial(_likelihood, case, 1)),
+        ("posterior", posterior),
+    ]
     if bounded:
-        jacobian = partial(log_jacobian, case.anatomy.supports(), bounded, True, 1.0)
+        jacobian = partial(log_jacobian, case.reference.supports(), bounded, True, 1.0)
         subjects.append(("posterior on the unbounded scale", partial(_sum, [posterior, jacobian])))
     # A Metropolis chain that never repeats has a plainer mistake to answer for first.
-    rejects = case.method not in (None, "metropolis") or repeats(case, case.differing[0]) > 0.005
+    rejects = case.method not in (None, "metropolis") or repeats(case, case.differing[0]) > NEVER
     for subject, tilt in subjects:
         misfit, (change,) = fitted(case, [tilt])
         if change > 0:
@@ -180,7 +197,7 @@ def tempered(case: Case) -> Iterator[Explanation]:
 
 def other_priors(case: Case) -> Iterator[Explanation]:
     """A prior of the right family with other numbers multiplies by exp(λx), or by a power of x."""
-    supports = case.anatomy.supports()
+    supports = case.reference.supports()
     explain = partial(
         Explanation,
         "wrong-prior",

@@ -14,12 +14,16 @@ from bayes_epi.verdict.causes.wrong_density import bounded_groups
 from bayes_epi.wording import listed
 
 STEP_SIZES = (0.3, 0.5, 0.8, 1.2, 1.7, 2.4, 3.5, 5.5)  # in posterior sds
-NARROWER = 0.97  # a ratio of sds
+NARROWER, SLIGHTLY_WIDER = 0.97, 1.3  # ratios of sds
+WIDER, NOT_NARROWER = 1.03, 0.9  # ratios of variances
+REMEMBERS, FORGETS = 0.1, 0.3  # correlations between successive moves
+AIMED = 0.6  # the furthest, in sds, that a proposal aimed at the posterior moves the draws
+AS_FORESEEN = 0.35  # a log ratio
 
 
 def truncated_proposals(case: Case) -> Iterator[Explanation]:
     """Uncorrected, the chain's density is multiplied by the proposal's mass inside the bounds."""
-    supports = case.anatomy.supports()
+    supports = case.reference.supports()
 
     def log_mass(names: Sequence[str], size: float, draws: Draws) -> np.ndarray | None:
         if not set(names) <= set(draws.names):
@@ -50,10 +54,10 @@ def truncated_proposals(case: Case) -> Iterator[Explanation]:
 def independent_proposals(case: Case) -> Iterator[Explanation]:
     """Uncorrected, the chain's density is multiplied by the proposal's."""
     lead = case.differing[0]
-    if not repeats(case, lead) > OFTEN or jump_correlation(case, lead) > 0.3:
+    if not repeats(case, lead) > OFTEN or jump_correlation(case, lead) > FORGETS:
         return
     # Such a proposal is aimed at the posterior, so it narrows the draws without moving them far.
-    if _sd_ratio(case, lead) > NARROWER or abs(_scores(case, lead, 1, case.theirs).mean()) > 0.6:
+    if _sd_ratio(case, lead) > NARROWER or abs(_scores(case, lead, 1, case.theirs).mean()) > AIMED:
         return
     tilts: list[Tilt] = [
         partial(_scores, case, name, power) for name in case.focus for power in (1, 2, 3, 4)
@@ -75,8 +79,8 @@ def independent_proposals(case: Case) -> Iterator[Explanation]:
 def accepted_only(case: Case) -> Iterator[Explanation]:
     """Each point then counts by its chance of being left, which is lowest at the peak."""
     lead = case.differing[0]
-    walks = never_repeats(case, [lead]) and jump_correlation(case, lead) > 0.1
-    if not walks or not 1 < _sd_ratio(case, lead) < 1.3:
+    walks = never_repeats(case, [lead]) and jump_correlation(case, lead) > REMEMBERS
+    if not walks or not 1 < _sd_ratio(case, lead) < SLIGHTLY_WIDER:
         return
     precision = np.linalg.pinv(case.yardstick.correlation, hermitian=True)
 
@@ -108,12 +112,12 @@ def unadjusted_gradient(case: Case) -> Iterator[Explanation]:
         return
     sides = [case.axes.scores(draws).clip(-5, 5) for draws in (case.ours, case.chains)]
     widening = sides[1].var(axis=1) / sides[0].var(axis=1)
-    if widening.max() < 1.03 or widening.min() < 0.9 or _sd_ratio(case, lead) < 1:
+    if widening.max() < WIDER or widening.min() < NOT_NARROWER or _sd_ratio(case, lead) < 1:
         return
     widest = sides[1][widening.argmax()]
     memory = np.corrcoef(widest[:-1], widest[1:])[0, 1]
     foreseen = 2 / (1 + max(memory, -0.99)) - 1
-    langevin = abs(np.log(foreseen / (widening.max() - 1))) < 0.35
+    langevin = abs(np.log(foreseen / (widening.max() - 1))) < AS_FORESEEN
     tilts: list[Tilt] = [
         partial(_scores, case, name, power) for name in case.focus for power in (1, 2, 3, 4)
     ]

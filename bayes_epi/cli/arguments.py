@@ -80,7 +80,7 @@ def _model_options(command: argparse.ArgumentParser) -> None:
     group.add_argument(
         "--family",
         metavar="NAME",
-        help="for regression: normal, binomial, poisson or negative-binomial",
+        help="for regression, such as normal, binomial, poisson or negative-binomial",
     )
     group.add_argument(
         "--likelihood",

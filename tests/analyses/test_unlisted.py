@@ -8,7 +8,7 @@ from pymc.model.transform.conditioning import remove_value_transforms
 from scipy import stats
 from support import assert_mean
 
-from analyses.verdict_study.unlisted import MISTAKES, RIGHT
+from analyses.verdict_study.unlisted import KEPT_ASIDE, MISTAKES, RIGHT
 from analyses.verdict_study.unlisted.posteriors import LOG, POSTERIORS, TANH
 from bayes_epi import Draws
 
@@ -53,5 +53,6 @@ def test_densities_differ_from_the_models_by_a_constant(posterior):
 
 
 def test_every_mistake_has_its_own_name_and_a_right_version():
-    assert len({mistake.name for mistake in MISTAKES}) == len(MISTAKES)
-    assert {(m.method, m.model) for m in MISTAKES} == {(r.method, r.model) for r in RIGHT}
+    both = MISTAKES + KEPT_ASIDE
+    assert len({mistake.name for mistake in both}) == len(both)
+    assert {(m.method, m.model) for m in both} == {(r.method, r.model) for r in RIGHT}

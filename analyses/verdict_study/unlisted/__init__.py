@@ -33,7 +33,7 @@ from analyses.verdict_study.unlisted.posteriors import (
 from analyses.verdict_study.unlisted.runs import Sampler, draws
 from bayes_epi import Draws
 
-__all__ = ["MISTAKES", "RIGHT", "Mistake"]
+__all__ = ["KEPT_ASIDE", "MISTAKES", "RIGHT", "Mistake"]
 
 
 @dataclass(frozen=True)
@@ -226,6 +226,148 @@ CASES = {
     ),
 }
 
+# A second set, written without sight of the checks or of their results on the first.
+KEPT_ASIDE_CASES = {
+    HMC: (
+        ("momentum refreshed by a plain average", PROBIT, hmc.Slip.REFRESH_BY_AVERAGE),
+        ("momentum scaled to unit length", SERIES, hmc.Slip.UNIT_MOMENTUM),
+        (
+            "step shortened where the start is steep",
+            SURVIVAL,
+            hmc.Slip.STEP_FROM_GRADIENT,
+            "missing-hastings",
+        ),
+        (
+            "highest point of the path proposed",
+            COUNTS,
+            hmc.Slip.HIGHEST_OF_PATH,
+            "missing-hastings",
+        ),
+        ("momentum damped along the path", REGRESSION, hmc.Slip.FRICTION),
+    ),
+    SLICE: (
+        ("level drawn afresh for every try", SURVIVAL, slicing.Slip.LEVEL_REDRAWN),
+        ("one uniform for every level of a sweep", COUNTS, slicing.Slip.ONE_DROP_PER_SWEEP),
+        ("first try at the middle of the bracket", REGRESSION, slicing.Slip.MIDDLE_FIRST),
+        ("bracket centred on the point", SURVIVAL, slicing.Slip.CENTRED_FIXED_BRACKET),
+        (
+            "tries drawn from a normal over the bracket",
+            PROBIT,
+            slicing.Slip.NORMAL_TRIES,
+            "missing-hastings",
+        ),
+    ),
+    STRETCH: (
+        (
+            "nearest walker as the partner",
+            SURVIVAL,
+            stretch.Slip.NEAREST_PARTNER,
+            "missing-hastings",
+        ),
+        (
+            "walker and partner exchanged in the move",
+            SERIES,
+            stretch.Slip.ROLES_EXCHANGED,
+            "missing-hastings",
+        ),
+        ("walkers shuffled without their densities", REGRESSION, stretch.Slip.SHUFFLED_ALONE),
+    ),
+    EVOLUTION: (
+        (
+            "longer jumps for the lower walkers",
+            PROBIT,
+            evolution.Slip.JUMP_BY_RANK,
+            "missing-hastings",
+        ),
+        (
+            "coordinates copied from another walker",
+            REGRESSION,
+            evolution.Slip.CROSSOVER_COPIES,
+            "missing-hastings",
+        ),
+        (
+            "better of two proposals tested",
+            SERIES,
+            evolution.Slip.BETTER_OF_TWO,
+            "missing-hastings",
+        ),
+    ),
+    GIBBS_REGRESSION: (
+        (
+            "residuals taken from the least-squares fit",
+            REGRESSION,
+            gibbs_regression.Slip.LEAST_SQUARES_RESIDUALS,
+        ),
+        (
+            "residuals summed, then squared",
+            REGRESSION,
+            gibbs_regression.Slip.SUM_THEN_SQUARE,
+            "wrong-likelihood",
+        ),
+        (
+            "prior precision scaled by the noise precision",
+            REGRESSION,
+            gibbs_regression.Slip.PRIOR_SCALED_BY_TAU,
+            "wrong-prior",
+        ),
+        (
+            "cross product of the columns left out",
+            REGRESSION,
+            gibbs_regression.Slip.NO_CROSS_PRODUCT,
+            "wrong-likelihood",
+        ),
+    ),
+    GIBBS_COUNTS: (
+        (
+            "rows counted in place of exposure",
+            COUNTS,
+            gibbs_counts.Slip.ROWS_FOR_EXPOSURE,
+            "wrong-likelihood",
+        ),
+        (
+            "exponent taken for the gamma shape",
+            COUNTS,
+            gibbs_counts.Slip.EXPONENT_AS_SHAPE,
+            "wrong-prior",
+            "wrong-likelihood",
+        ),
+        ("draw averaged with the one before", COUNTS, gibbs_counts.Slip.SMOOTHED_STATE),
+    ),
+    GIBBS_PROBIT: (
+        ("tail proposal never tested", PROBIT, gibbs_probit.Slip.TAIL_UNTESTED),
+        ("latent cut at one half", PROBIT, gibbs_probit.Slip.CUT_AT_HALF, "wrong-likelihood"),
+    ),
+    WALK: (
+        (
+            "response sorted apart from its covariate",
+            REGRESSION,
+            densities.Slip.RESPONSE_SORTED,
+            "wrong-likelihood",
+        ),
+        ("exposure added to the rate", COUNTS, densities.Slip.EXPOSURE_ADDED, "wrong-likelihood"),
+        (
+            "normal density for its distribution function",
+            PROBIT,
+            densities.Slip.PDF_FOR_CDF,
+            "wrong-likelihood",
+        ),
+        (
+            "censored rows filtered out",
+            SURVIVAL,
+            densities.Slip.CENSORED_DROPPED,
+            "wrong-likelihood",
+        ),
+        ("times logged to base ten", SURVIVAL, densities.Slip.BASE_TEN, "wrong-likelihood"),
+        ("fitted value used as the lag", SERIES, densities.Slip.FITTED_AS_LAG, "wrong-likelihood"),
+        (
+            "absolute residuals for squared",
+            SERIES,
+            densities.Slip.ABSOLUTE_RESIDUALS,
+            "wrong-likelihood",
+        ),
+    ),
+}
+
 
 def build(sampler: Sampler, name: str, posterior: Posterior, slip: int, *fair: str) -> Mistake:
     return Mistake(
@@ -240,4 +382,7 @@ RIGHT: tuple[Mistake, ...] = tuple(
     build(sampler, f"right {sampler.name}, {posterior.name}", posterior, 0)
     for sampler, cases in CASES.items()
     for posterior in dict.fromkeys(case[1] for case in cases)
+)
+KEPT_ASIDE: tuple[Mistake, ...] = tuple(
+    build(sampler, *case) for sampler, cases in KEPT_ASIDE_CASES.items() for case in cases
 )

@@ -24,6 +24,13 @@ class Slip(IntEnum):
     HAZARD_WITHOUT_SHAPE = auto()
     MEAN_AS_INTERCEPT = auto()
     LAG_WRAPS = auto()
+    RESPONSE_SORTED = auto()
+    EXPOSURE_ADDED = auto()
+    PDF_FOR_CDF = auto()
+    CENSORED_DROPPED = auto()
+    BASE_TEN = auto()
+    FITTED_AS_LAG = auto()
+    ABSOLUTE_RESIDUALS = auto()
 
 
 @njit(SIGNATURE, cache=True)
@@ -32,9 +39,10 @@ def regression(theta: np.ndarray, data: np.ndarray, slip: int) -> float:
     intercept, slope, tau = theta[0], theta[1], theta[2]
     rows = len(data)
     centre = data[:, 0].mean() if slip == Slip.CENTRED_COVARIATE else 0.0
+    response = np.sort(data[:, 1]) if slip == Slip.RESPONSE_SORTED else data[:, 1]
     squares, terms = 0.0, rows
     for i in range(rows):
-        y = np.trunc(data[i, 1]) if slip == Slip.INTEGER_RESPONSE else data[i, 1]
+        y = np.trunc(data[i, 1]) if slip == Slip.INTEGER_RESPONSE else response[i]
         if slip == Slip.BROADCAST_RESIDUALS:  # a column minus a row gives every pair
             terms = rows * rows
             for k in range(rows):
@@ -58,7 +66,11 @@ def counts(theta: np.ndarray, data: np.ndarray, slip: int) -> float:
         group = int(data[i, 0])
         if slip == Slip.GROUP_OFF_BY_ONE:  # labels are looked up by a row number counted from 1
             group = int(data[(i + 1) % len(data), 0])
-        total += data[i, 2] * math.log(theta[group]) - theta[group] * data[i, 1]
+        if slip == Slip.EXPOSURE_ADDED:  # an offset is added only on the log scale
+            mean = theta[group] + data[i, 1]
+            total += data[i, 2] * math.log(mean) - mean
+        else:
+            total += data[i, 2] * math.log(theta[group]) - theta[group] * data[i, 1]
     return total
 
 
@@ -70,6 +82,9 @@ def probit(theta: np.ndarray, data: np.ndarray, slip: int) -> float:
         margin = (2 * data[i, 1] - 1) * (theta[0] + theta[1] * data[i, 0])
         if slip == Slip.LOGISTIC_LINK:
             total -= math.log1p(math.exp(-margin))
+        elif slip == Slip.PDF_FOR_CDF:  # dnorm for pnorm
+            chance = math.exp(-(margin**2) / 2) / math.sqrt(2 * math.pi)
+            total += np.log(chance if data[i, 1] else 1 - chance)
         else:
             total += np.log(math.erfc(-margin / math.sqrt(2)) / 2)
     return total
@@ -84,6 +99,10 @@ def survival(theta: np.ndarray, data: np.ndarray, slip: int) -> float:
     leading = 0.0 if slip == Slip.HAZARD_WITHOUT_SHAPE else log_shape
     for i in range(len(data)):
         relative = data[i, 0] - log_scale
+        if slip == Slip.BASE_TEN:  # a spreadsheet's LOG
+            relative = data[i, 0] / math.log(10) - log_scale
+        elif slip == Slip.CENSORED_DROPPED and not data[i, 1]:
+            continue
         total -= math.exp(shape * relative)
         if data[i, 1] or slip == Slip.CENSORED_AS_EVENTS:
             total += leading - log_scale + (shape - 1) * relative
@@ -96,8 +115,10 @@ def series(theta: np.ndarray, data: np.ndarray, slip: int) -> float:
     mu, rho, sigma = theta[0], theta[1], theta[2]
     level = mu if slip == Slip.MEAN_AS_INTERCEPT else mu * (1 - rho)
     first = 0 if slip == Slip.LAG_WRAPS else 1  # at 0, the lag is the last value
-    squares = 0.0
+    squares, fitted = 0.0, data[0, 0]
     for i in range(first, len(data)):
-        squares += (data[i, 0] - level - rho * data[i - 1, 0]) ** 2
+        lag = fitted if slip == Slip.FITTED_AS_LAG else data[i - 1, 0]
+        residual, fitted = data[i, 0] - level - rho * lag, level + rho * lag
+        squares += abs(residual) if slip == Slip.ABSOLUTE_RESIDUALS else residual**2
     prior = -(mu**2) / 8 - 2 * rho**2 - sigma**2 / 8
     return prior - (len(data) - first) * np.log(sigma) - squares / (2 * sigma**2)

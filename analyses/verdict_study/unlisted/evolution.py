@@ -18,6 +18,9 @@ class Slip(IntEnum):
     ONE_SIDED_JITTER = auto()
     BASED_ON_THIRD_WALKER = auto()
     WORST_RESET = auto()
+    JUMP_BY_RANK = auto()
+    CROSSOVER_COPIES = auto()
+    BETTER_OF_TWO = auto()
 
 
 @njit(ENSEMBLE_LOOP, cache=True)
@@ -53,10 +56,20 @@ def loop(
                 a, b = b, a
             while slip == Slip.BASED_ON_THIRD_WALKER and base in (i, a, b):
                 base = int(rng.random() * count)
+            jump = gamma
+            if slip == Slip.JUMP_BY_RANK and heights[i] < heights.mean():
+                jump = 2 * gamma
             for j in range(size):
                 noise = rng.random() if slip == Slip.ONE_SIDED_JITTER else rng.standard_normal()
-                new[j] = walkers[base, j] + gamma * (walkers[a, j] - walkers[b, j]) + JITTER * noise
+                new[j] = walkers[base, j] + jump * (walkers[a, j] - walkers[b, j]) + JITTER * noise
+                if slip == Slip.CROSSOVER_COPIES and rng.random() < 0.1:  # for the walker's own
+                    new[j] = walkers[a, j]
             height = free_height(density, data, links, new, theta)
+            if slip == Slip.BETTER_OF_TWO:  # multiple tries, with no reference points
+                mirrored = 2 * walkers[i] - new
+                other = free_height(density, data, links, mirrored, theta)
+                if other > height:
+                    new[:], height = mirrored, other
             accept = -rng.standard_exponential() < height - heights[i]
             if accept:
                 heights[i] = height

@@ -12,6 +12,8 @@ class Slip(IntEnum):
     NONE = 0
     LATENT_FOLDED = auto()
     HALF_NORMAL_ABOUT_ZERO = auto()
+    TAIL_UNTESTED = auto()
+    CUT_AT_HALF = auto()
 
 
 @njit(cache=True)
@@ -50,6 +52,11 @@ def loop(
                 latent = sign * abs(mean + rng.standard_normal())
             elif slip == Slip.HALF_NORMAL_ABOUT_ZERO:  # the mean is never passed
                 latent = sign * positive_normal(0.0, rng)
+            elif slip == Slip.TAIL_UNTESTED and sign * mean <= 0:  # the envelope is the draw
+                rate = (np.sqrt(mean**2 + 4) - sign * mean) / 2
+                latent = sign * rng.standard_exponential() / rate
+            elif slip == Slip.CUT_AT_HALF:  # the threshold of the probability, not of the latent
+                latent = 0.5 + sign * positive_normal(sign * (mean - 0.5), rng)
             else:
                 latent = sign * positive_normal(sign * mean, rng)
             h0, h1 = h0 + latent, h1 + latent * x[i]

@@ -16,6 +16,10 @@ class Slip(IntEnum):
     FACTOR_TRANSPOSED = auto()
     PRIOR_MEAN_FORGOTTEN = auto()
     ONE_NORMAL_FOR_BOTH = auto()
+    LEAST_SQUARES_RESIDUALS = auto()
+    SUM_THEN_SQUARE = auto()
+    PRIOR_SCALED_BY_TAU = auto()
+    NO_CROSS_PRODUCT = auto()
 
 
 @njit(cache=True)
@@ -35,12 +39,17 @@ def loop(
         shape = 2.0 + rows
     elif slip == Slip.DEGREES_OF_FREEDOM:  # right only with the coefficients integrated out
         shape -= 1
+    slope = (rows * sum_xy - sum_x * sum_y) / (rows * sum_xx - sum_x**2)
+    least_squares = ((y - y.mean() - slope * (x - x.mean())) ** 2).sum()
     for step in range(len(out) * thin):
         tau = theta[2]
-        p00, p01, p11 = 1 + tau * rows, tau * sum_x, 1 + tau * sum_xx
+        prior = tau if slip == Slip.PRIOR_SCALED_BY_TAU else 1.0  # the normal-gamma formula
+        p00, p01, p11 = prior + tau * rows, tau * sum_x, prior + tau * sum_xx
+        if slip == Slip.NO_CROSS_PRODUCT:  # right only for a centred covariate
+            p01 = 0.0
         determinant = p00 * p11 - p01**2
         v00, v01, v11 = p11 / determinant, -p01 / determinant, p00 / determinant
-        h0, h1 = prior_mean + tau * sum_y, prior_mean + tau * sum_xy
+        h0, h1 = prior * prior_mean + tau * sum_y, prior * prior_mean + tau * sum_xy
         l00 = np.sqrt(v00)
         l10 = 0.0 if slip == Slip.COVARIANCE_DIAGONAL_ONLY else v01 / l00
         l11 = np.sqrt(v11 - l10**2)
@@ -53,6 +62,10 @@ def loop(
         else:
             theta[1] += l10 * z0
         squares = ((y - theta[0] - theta[1] * x) ** 2).sum()
+        if slip == Slip.LEAST_SQUARES_RESIDUALS:  # worked out once, above the loop
+            squares = least_squares
+        elif slip == Slip.SUM_THEN_SQUARE:  # a misplaced bracket
+            squares = (y - theta[0] - theta[1] * x).sum() ** 2
         theta[2] = rng.gamma(shape, 1 / (1 + squares / 2))
         out[step // thin] = theta
 

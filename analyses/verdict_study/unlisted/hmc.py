@@ -23,6 +23,11 @@ class Slip(IntEnum):
     OLD_KINETIC = auto()
     OTHER_BACK_TRANSFORM = auto()
     JACOBIAN_OF_LAST_ONLY = auto()
+    REFRESH_BY_AVERAGE = auto()
+    UNIT_MOMENTUM = auto()
+    STEP_FROM_GRADIENT = auto()
+    HIGHEST_OF_PATH = auto()
+    FRICTION = auto()
 
 
 @njit(cache=True, inline="always")
@@ -97,15 +102,24 @@ def loop(
     for step in range(len(out) * thin):
         left_over = kinetic(momentum, inverse_mass)
         noise = rng.random(size) if slip == Slip.UNIFORM_MOMENTUM else rng.standard_normal(size)
-        momentum[:] = 0
+        if slip == Slip.UNIT_MOMENTUM:  # a random direction, with no random length
+            noise /= np.sqrt((noise**2).sum())
+        if slip == Slip.REFRESH_BY_AVERAGE:  # the squares of the weights should sum to 1
+            momentum /= 2
+            noise /= 2
+        else:
+            momentum[:] = 0
         add_product(momentum, 1.0, root, noise)
-        before = kinetic(momentum, inverse_mass)
+        before, drawn = kinetic(momentum, inverse_mass), momentum.copy()
         if slip == Slip.OLD_KINETIC:  # worked out above the line that draws the momentum
             before = left_over if np.isfinite(left_over) else before
         new, force, new_height = free.copy(), gradient.copy(), height
         epsilon = STEP * rng.uniform(0.4, 1.3)
         if slip == Slip.EULER:  # its author would shorten the step until paths were accepted
             epsilon /= 2
+        if slip == Slip.STEP_FROM_GRADIENT:  # a guard against divergences
+            epsilon /= max(1.0, np.sqrt(2 * kinetic(gradient, inverse_mass)))
+        peak = (new, force, momentum, -np.inf)
         leaps = 10 * LEAPS if slip == Slip.STOP_AT_U_TURN else LEAPS
         for leap in range(leaps):
             if slip == Slip.EULER:  # both updates use the values from before the step
@@ -118,8 +132,14 @@ def loop(
             new_height = differentiate(density, data, links, new, theta, slip, force)
             full = slip == Slip.FULL_LAST_KICK and leap == leaps - 1
             momentum += (epsilon if full else epsilon / 2) * force
+            if slip == Slip.FRICTION:  # as in an optimiser, with no noise to balance it
+                momentum *= 0.95
+            if slip == Slip.HIGHEST_OF_PATH and new_height > peak[3]:
+                peak = (new.copy(), force.copy(), momentum.copy(), new_height)
             if slip == Slip.STOP_AT_U_TURN and not ((new - free) * momentum).sum() > 0:
                 break
+        if slip == Slip.HIGHEST_OF_PATH:
+            new, force, momentum, new_height = peak
         change = before - kinetic(momentum, inverse_mass)
         if slip == Slip.KINETIC_NOT_HALVED:
             change *= 2
@@ -127,6 +147,8 @@ def loop(
             change = 0.0
         if -rng.standard_exponential() < new_height - height + change:
             free, gradient, height = new, force, new_height
+        elif slip == Slip.REFRESH_BY_AVERAGE:
+            momentum = -drawn
         out[step // thin] = free
 
 

@@ -19,6 +19,11 @@ class Slip(IntEnum):
     STEPS_OUT_ONE_WAY = auto()
     STEPS_OUT_ONCE = auto()
     KEEPS_LAST_TRY = auto()
+    LEVEL_REDRAWN = auto()
+    ONE_DROP_PER_SWEEP = auto()
+    MIDDLE_FIRST = auto()
+    CENTRED_FIXED_BRACKET = auto()
+    NORMAL_TRIES = auto()
 
 
 @njit(LOOP, cache=True)
@@ -38,6 +43,7 @@ def loop(
     tries = 2 if slip == Slip.KEEPS_LAST_TRY else MOST_TRIES
     for step in range(len(out) * thin):
         sweep_height = height
+        sweep_drop = rng.standard_exponential() if slip == Slip.ONE_DROP_PER_SWEEP else 0.0
         for j in range(free.size):
             here, width = free[j], factor[j, j]
             drop = rng.standard_exponential()
@@ -45,6 +51,8 @@ def loop(
                 drop = rng.random()
             elif slip == Slip.HALF_HEIGHT:
                 drop = np.log(2)
+            elif slip == Slip.ONE_DROP_PER_SWEEP:  # drawn above the loop over coordinates
+                drop = sweep_drop
             level = (sweep_height if slip == Slip.LEVEL_FROM_SWEEP_START else height) - drop
 
             left = here - width * rng.random()
@@ -62,9 +70,17 @@ def loop(
                 free[j] = right = right + width
                 if slip == Slip.STEPS_OUT_ONCE:
                     break
+            if slip == Slip.CENTRED_FIXED_BRACKET:  # neither placed at random nor stepped out
+                left, right = here - 2 * width, here + 2 * width
 
-            for _ in range(tries):
+            for attempt in range(tries):
                 free[j] = rng.uniform(left, right)
+                if slip == Slip.MIDDLE_FIRST and attempt == 0:  # as in bisection
+                    free[j] = (left + right) / 2
+                elif slip == Slip.NORMAL_TRIES:  # randn for rand
+                    free[j] = left + (right - left) * rng.standard_normal()
+                elif slip == Slip.LEVEL_REDRAWN:
+                    level = height - rng.standard_exponential()
                 new_height = free_height(density, data, links, free, theta)
                 if new_height > level:
                     height = new_height

@@ -16,6 +16,9 @@ class Slip(IntEnum):
     ONE_UNIFORM_TWICE = auto()
     STRETCH_PER_COORDINATE = auto()
     HEIGHT_OF_PARTNER = auto()
+    NEAREST_PARTNER = auto()
+    ROLES_EXCHANGED = auto()
+    SHUFFLED_ALONE = auto()
 
 
 @njit(ENSEMBLE_LOOP, cache=True)
@@ -35,14 +38,22 @@ def loop(
         heights[i] = free_height(density, data, links, walkers[i], theta)
     power = size if slip == Slip.POWER_OF_DIMENSION else size - 1
     for step in range(out.shape[1] * thin):
+        if slip == Slip.SHUFFLED_ALONE and step % 10 == 0:  # the heights keep their old order
+            walkers[:] = walkers[np.argsort(rng.random(count))]
         for i in range(count):
             partner = (i + 1 + int(rng.random() * (count - 1))) % count
+            if slip == Slip.NEAREST_PARTNER:  # meant to raise the acceptance rate
+                distances = ((walkers - walkers[i]) ** 2).sum(axis=1)
+                distances[i] = np.inf
+                partner = distances.argmin()
             uniform = rng.random()
             z = 0.5 + 1.5 * uniform if slip == Slip.UNIFORM_STRETCH else (1 + uniform) ** 2 / 2
             for j in range(size):
                 if j and slip == Slip.STRETCH_PER_COORDINATE:  # drawn inside the loop
                     z = (1 + rng.random()) ** 2 / 2
                 new[j] = walkers[partner, j] + z * (walkers[i, j] - walkers[partner, j])
+                if slip == Slip.ROLES_EXCHANGED:
+                    new[j] = walkers[i, j] + z * (walkers[partner, j] - walkers[i, j])
             height = free_height(density, data, links, new, theta)
             if slip != Slip.ONE_UNIFORM_TWICE:
                 uniform = rng.random()

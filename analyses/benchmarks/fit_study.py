@@ -5,6 +5,7 @@ Run with `python -m analyses.benchmarks.fit_study`. Every data set is seeded.
 
 import argparse
 import zlib
+from functools import partial
 
 import numpy as np
 import pandas as pd
@@ -17,6 +18,7 @@ from bayes_epi.samplers import gibbs, metropolis
 
 FAMILIES = ("normal", "binomial", "poisson", "negative-binomial")
 ACCURACY = {"sensitivity": "beta(40, 10)", "specificity": "beta(95, 5)"}
+define = partial(bayes_epi.define, na="")  # here, a 99 is never a code
 
 
 def regression(family, misfit=None, grouped=False):
@@ -42,31 +44,31 @@ def regression(family, misfit=None, grouped=False):
             frailty = rng.gamma(3, 1 / 3, rows) if family == "negative-binomial" else 1
             data["y"], data["person_years"] = rng.poisson(size / 2 * np.exp(eta) * frailty), size
         formula = "y ~ exposed + x + C(stage) + t"
-        return bayes_epi.define("regression", data, formula=formula, family=family)
+        return define("regression", data, formula=formula, family=family)
 
     return make
 
 
 def normal(rng, rows):
-    return bayes_epi.define("normal", rng.normal(50, 3, rows))
+    return define("normal", rng.normal(50, 3, rows))
 
 
 def gamma(rng, rows):
-    return bayes_epi.define("gamma", rng.gamma(2, 3, rows))
+    return define("gamma", rng.gamma(2, 3, rows))
 
 
 def mixture(rng, rows):
-    return bayes_epi.define("mixture", rng.normal(6 * rng.permutation(np.arange(rows) % 3 == 0), 1))
+    return define("mixture", rng.normal(6 * rng.permutation(np.arange(rows) % 3 == 0), 1))
 
 
 def rate(rng, rows):
     years = rng.uniform(1, 5, rows)
-    return bayes_epi.define("poisson-rate", {"count": rng.poisson(years), "exposure": years})
+    return define("poisson-rate", {"count": rng.poisson(years), "exposure": years})
 
 
 def trend(rng, rows):
     t = np.arange(rows)
-    return bayes_epi.define("poisson-trend", {"count": rng.poisson(8 + 6 * t / rows), "time": t})
+    return define("poisson-trend", {"count": rng.poisson(8 + 6 * t / rows), "time": t})
 
 
 def meta_analysis(rng, rows):
@@ -75,13 +77,13 @@ def meta_analysis(rng, rows):
     treated = rng.binomial(sizes, expit(baseline + rng.normal(-0.4, 0.3, studies)))
     control = rng.binomial(sizes, expit(baseline))
     arms = {"events_treated": treated, "n_treated": sizes, "events_control": control}
-    return bayes_epi.define("meta-analysis", arms | {"n_control": sizes})
+    return define("meta-analysis", arms | {"n_control": sizes})
 
 
 def prevalence(rng, rows):
     share = rng.random()
     chance = share * rng.beta(40, 10) + (1 - share) * rng.beta(5, 95)
-    return bayes_epi.define("prevalence", {"test1": rng.binomial(1, chance, rows)}, prior=ACCURACY)
+    return define("prevalence", {"test1": rng.binomial(1, chance, rows)}, prior=ACCURACY)
 
 
 RIGHT = {
@@ -113,7 +115,7 @@ def faulted(name, make, data_sets, sizes=(45, 300)):
 
 if __name__ == "__main__":
     parser = argparse.ArgumentParser(description=__doc__)
-    parser.add_argument("--data-sets", type=int, default=400)
+    parser.add_argument("--data-sets", type=int, default=200)
     data_sets = parser.parse_args().data_sets
     for name, make in RIGHT.items():
         print(f"Right, and faulted: {name}: {faulted(name, make, data_sets):.1%}", flush=True)

@@ -7,11 +7,12 @@ import numpy as np
 
 import bayes_epi
 from analyses.verdict_study.trials import outcome
-from analyses.verdict_study.unlisted import MISTAKES, RIGHT
+from analyses.verdict_study.unlisted import KEPT_ASIDE, MISTAKES, RIGHT
 
 
 def trials(number: int) -> Iterator[dict]:
-    runs = [(mistake, "unlisted", ess) for mistake in MISTAKES for ess in (2_000, 20_000)]
+    runs = [(mistake, "kept aside", ess) for mistake in KEPT_ASIDE for ess in (2_000, 20_000)]
+    runs += [(mistake, "unlisted", 20_000) for mistake in MISTAKES]
     runs += [(sampler, "right", 10_000) for sampler in RIGHT]
     for mistake, trial, ess in sorted(runs, key=lambda run: id(run[0].model())):
         with np.errstate(all="ignore"):

@@ -22,7 +22,10 @@ def summary_csv(result: Result) -> str:
 
 
 def answers_csv(result: Result) -> str:
-    return _csv([asdict(answer) for answer in (*result.answers, *result.forest)])
+    # A regression's forest plot shows some of its answers again.
+    given = {(answer.label, answer.q50) for answer in result.answers}
+    further = [each for each in result.forest if (each.label, each.q50) not in given]
+    return _csv([asdict(answer) for answer in (*result.answers, *further)])
 
 
 def _csv(rows: Sequence[dict[str, Any]]) -> str:

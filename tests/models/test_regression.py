@@ -21,9 +21,9 @@ def simulated(family, rows=60, seed=0):
     frame = pd.DataFrame({"x": rng.normal(50, 10, rows), "g": rng.choice(["a", "b", "c"], rows)})
     eta = 0.03 * (frame.x - 50) + 0.5 * (frame.g == "b")
     size = rng.integers(5, 20, rows)
-    if family == "normal":
+    if not FAMILIES[family].size_role:
         return frame.assign(y=rng.normal(eta))
-    if family == "binomial":
+    if FAMILIES[family].size_role == "trials":
         return frame.assign(y=rng.binomial(size, expit(eta)), trials=size)
     extra = rng.gamma(2, 0.5, rows) if family == "negative-binomial" else 1
     return frame.assign(y=rng.poisson(size * np.exp(eta) * extra), exposure=size)
@@ -42,7 +42,7 @@ def answers(problem):
     return {quantity.label: quantity.values.reshape(4, -1) for quantity in found}
 
 
-@pytest.mark.parametrize("family", FAMILIES)
+@pytest.mark.parametrize("family", ["normal", "binomial", "poisson", "negative-binomial"])
 @given(st.integers(0, 10**6))
 def test_the_likelihood_matches_scipy(family, seed):
     data = simulated(family, 30, seed)

@@ -8,6 +8,7 @@ import xarray as xr
 import bayes_epi
 from bayes_epi import define
 from bayes_epi.posterior.compiled import CompiledModel
+from bayes_epi.report.spreadsheet import answers_csv
 
 RNG = np.random.default_rng(0)
 CELLS = pd.DataFrame(
@@ -56,7 +57,8 @@ def test_a_billion_people_are_four_rows():
     )
     assert result.verdict == "agree"
     assert result.answers[0].q50 == pytest.approx(3, rel=1e-3)
-    assert "800,000,000 people (300,000,000 events)" in result.methods()
+    assert "800,000,000 individuals (300,000,000 events)" in result.methods()
+    assert answers_csv(result).count(result.answers[0].label) == 1
 
 
 def people(rows=40):

@@ -151,7 +151,7 @@ class Regression(DataModel):
 
     def default_priors(self) -> dict[str, Prior]:
         found = self._wide_priors()
-        if self.family.ratios and self.has_intercept:
+        if self.family.size_role and self.has_intercept:
             # A wide normal prior would put most of a zero cell's posterior at absurd ratios.
             for name, scale in zip(self.terms[1:], self.scale[1:], strict=True):
                 found[name] = LogF(1, 1 / float(scale))
@@ -297,9 +297,9 @@ class Regression(DataModel):
                 if len(self.table) + self.table.incomplete > 1
                 else ""
             )
-            return method, f"{people} people{groups} ({events} events)"
+            return method, f"{people} individuals{groups} ({events} events)"
         if self.family.size_role == "trials":
-            return method, f"{self.counted('people')} ({events} events)"
+            return method, f"{self.counted('individuals')} ({events} events)"
         if not self.family.size_role:
             return method, self.counted("observations")
         time = (

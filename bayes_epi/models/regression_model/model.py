@@ -5,7 +5,6 @@ of the centred and scaled covariates. The samplers move those, whitened by the c
 mode, so that they are nearly independent standard normals. Each map is linear.
 """
 
-import re
 from collections.abc import Mapping
 from dataclasses import replace
 from functools import cached_property
@@ -25,24 +24,29 @@ from bayes_epi.models.columns.roles import SIZE, read_regression
 from bayes_epi.models.count_models import overdispersion, rate_label
 from bayes_epi.models.data_model import DataModel
 from bayes_epi.models.formulas.formula import Design, Formula
-from bayes_epi.models.regression_model import cautions, fit
+from bayes_epi.models.regression_model import cautions, fit, prose
 from bayes_epi.models.regression_model.answers import Answers
 from bayes_epi.models.regression_model.density import density_of, packed
 from bayes_epi.models.regression_model.families import FAMILIES, Family
 from bayes_epi.models.regression_model.mode import Mode, find_mode
 from bayes_epi.models.regression_model.rows import Rows
+from bayes_epi.models.regression_model.terms import (
+    CENTRE,
+    Intercept,
+    standardised,
+    terms_of,
+    to_users_units,
+)
 from bayes_epi.posterior.target import Target
-from bayes_epi.priors import Flat, Gamma, LogF, Normal, Prior
+from bayes_epi.priors import Flat, Prior
 from bayes_epi.result import Answer, Predictive
-from bayes_epi.wording import count, listed
+from bayes_epi.wording import listed
 
 if TYPE_CHECKING:
     import pymc as pm
 
     from bayes_epi.models.regression_model.graphs import Graphs
 
-WIDE = 10.0  # prior sds on the link scale, for one sd of a covariate or from 0 to 1
-CENTRE = "centre"  # the intercept at average covariates, which is what has a prior
 EXPENSIVE = 20_000  # nanoseconds a density; above this, warm-up trusts the curvature at the mode
 REPLICATES = 500
 
@@ -70,46 +74,34 @@ class Regression(DataModel):
         table, self.family = self.table, _family(self.options)
         self.formula = Formula.parse(self.options["formula"])
         self.design = Design(self.formula, table)
-        self.terms, self.extra = self.design.names, self.family.extra
-        self.variables = (*self.terms, self.extra) if self.extra else self.terms
-        for reserved in {CENTRE, self.extra} & set(self.terms):
+        self.terms = terms_of(self.design, table.weights)
+        self.term_names, self.extra = self.design.names, self.family.extra
+        self.variables = (*self.term_names, self.extra) if self.extra else self.term_names
+        for reserved in {CENTRE, self.extra} & set(self.term_names):
             raise InputError(f"The model uses the name {reserved}: rename that column.")
         spare_rows = 0 if self.family.size_role else 3  # for sigma to have a mean
-        if table.records < len(self.terms) + spare_rows:
+        if table.records < len(self.term_names) + spare_rows:
             raise InputError(
                 f"{table.source}: {table.records} rows are too few for {len(self.terms)} terms."
             )
-        self.has_intercept = self.terms[0] == "Intercept"
-        self.rows = Rows(self._standardised(), *self._response(), table.weights)
+        self.has_intercept = isinstance(self.terms[0], Intercept)
+        self.to_beta = to_users_units(self.terms)
+        x = standardised(self.design.matrix, self.terms)
+        self.rows = Rows(x, *self._response(), table.weights)
         if dependent := cautions.dependent_columns(self.rows.x):
             raise InputError(
                 f"{table.source}: collinearity. The data cannot tell "
-                f"{listed([self.terms[j] for j in dependent])} apart, because one is constant or "
-                "a combination of the others. Drop a term."
+                f"{listed([self.term_names[j] for j in dependent])} apart, because one is "
+                "constant or a combination of the others. Drop a term."
             )
         self.fewer_rows = self.family.shortened(self.rows)
-        row_cost = self.family.cost_per_row + len(self.terms)
-        self.cost = 60.0 + 15 * len(self.terms) + len(self.fewer_rows.y) * row_cost
+        row_cost = self.family.cost_per_row + len(self.term_names)
+        self.cost = 60.0 + 15 * len(self.term_names) + len(self.fewer_rows.y) * row_cost
         self.gradient_cost = 1_000 + self.cost  # matrix products beat the general guess
-        self.prior_names = (CENTRE, *self.terms[1:]) if self.has_intercept else self.terms
+        self.prior_names = [term.prior_name for term in self.terms]
         self.prior_families = dict.fromkeys(self.prior_names, priors.ON_ANY_NUMBER)
         if self.extra:
             self.prior_families |= {self.extra: priors.ON_POSITIVE_NUMBERS}
-
-    def _standardised(self) -> np.ndarray:
-        """The design matrix, centred and scaled. `to_beta` takes its coefficients to the user's."""
-        x, weights = self.design.matrix, self.table.weights
-        self.centre = np.zeros(len(self.terms))
-        if self.has_intercept:
-            self.centre[1:] = weights @ x[:, 1:] / weights.sum()
-        spread = np.sqrt(weights @ (x - self.centre) ** 2 / weights.sum())
-        as_it_is = np.isin(x, (0, 1)).all(axis=0) | (spread == 0)
-        if self.has_intercept:
-            as_it_is |= np.ptp(x, axis=0) == 0
-        self.scale = np.where(as_it_is, 1.0, spread)
-        self.to_beta = np.diag(1 / self.scale)
-        self.to_beta[0] -= self.centre / self.scale
-        return (x - self.centre) / self.scale
 
     def _response(self) -> tuple[np.ndarray, np.ndarray]:
         table, response = self.table, self.formula.response
@@ -141,20 +133,14 @@ class Regression(DataModel):
             unit = self.table_moments(self.formula.response)[1] or 1.0
         if not self.has_intercept:  # the terms then carry the level too
             unit += abs(self._level)
-        found: dict[str, Prior] = {
-            name: Normal(0, WIDE * unit / float(scale))
-            for name, scale in zip(self.prior_names, self.scale, strict=True)
-        }
-        if self.has_intercept:
-            found[CENTRE] = Normal(self._level, WIDE * unit)
-        return found
+        return {term.prior_name: term.wide_prior(unit, self._level) for term in self.terms}
 
     def default_priors(self) -> dict[str, Prior]:
         found = self._wide_priors()
         if self.family.size_role and self.has_intercept:
-            # A wide normal prior would put most of a zero cell's posterior at absurd ratios.
-            for name, scale in zip(self.terms[1:], self.scale[1:], strict=True):
-                found[name] = LogF(1, 1 / float(scale))
+            for term in self.terms:
+                if prior := term.sparse_data_prior():
+                    found[term.prior_name] = prior
         if self.family.extra_prior:
             found[self.extra] = self.family.extra_prior
         return found
@@ -187,8 +173,7 @@ class Regression(DataModel):
 
     @cached_property
     def _standardised_priors(self) -> list[Prior]:
-        pairs = zip(self.prior_names, self.scale, strict=True)
-        return [self.priors[name].times(float(scale)) for name, scale in pairs]
+        return [self.priors[term.prior_name].times(term.scale) for term in self.terms]
 
     @cached_property
     def _mode(self) -> Mode:
@@ -200,7 +185,12 @@ class Regression(DataModel):
 
         on_extra = self.priors.get(self.extra)
         return Graphs(
-            self.family, self.terms, self.to_beta, self._standardised_priors, on_extra, self._mode
+            self.family,
+            self.term_names,
+            self.to_beta,
+            self._standardised_priors,
+            on_extra,
+            self._mode,
         )
 
     def pymc_model(self) -> "pm.Model":
@@ -222,10 +212,12 @@ class Regression(DataModel):
         )
 
     def natural_target(self) -> Target:
-        return self._target(self.terms, np.zeros(len(self.terms)), np.linalg.inv(self.to_beta))
+        return self._target(
+            self.term_names, np.zeros(len(self.term_names)), np.linalg.inv(self.to_beta)
+        )
 
     def target(self) -> Target:
-        size, mode = len(self.terms), self._mode
+        size, mode = len(self.term_names), self._mode
 
         def report(values: np.ndarray) -> dict[str, np.ndarray]:
             beta = self.to_beta @ (mode.coefficients[:, None] + mode.factor @ values[:size])
@@ -249,11 +241,12 @@ class Regression(DataModel):
 
     def log_priors(self, draws: Draws) -> dict[str, np.ndarray]:
         values = dict(zip(draws.names, draws.values, strict=True))
-        values[CENTRE] = values[self.terms[0]] + self.centre @ draws.select(self.terms).values
+        beta = draws.select(self.term_names).values
+        values[CENTRE] = beta[0] + [term.centre for term in self.terms] @ beta
         return {name: prior.log_density(values[name]) for name, prior in self.priors.items()}
 
     def row_log_likelihoods(self, at: Mapping[str, np.ndarray]) -> np.ndarray:
-        eta = np.hstack([at[term] for term in self.terms]) @ self.design.matrix.T
+        eta = np.hstack([at[term] for term in self.term_names]) @ self.design.matrix.T
         return self._each_row(self.rows.y, self.rows.size, eta, at.get(self.extra, 0.0))
 
     @cached_property
@@ -264,7 +257,7 @@ class Regression(DataModel):
         distribution = self.family.written.format(size=self.table.headers.get(SIZE, 1))
         lines = [
             f"{self.formula.response} ~ {distribution.replace(' × 1)', ')').replace(' × 1,', ',')}",
-            f"eta: {self.formula.text.partition('~')[2].strip()}",
+            f"eta, in formula notation: {self.formula.text.partition('~')[2].strip()}",
         ]
         meanings = {CENTRE: "eta at the average of every term"} if self.has_intercept else {}
         for factor, level in self.design.reference_levels().items():
@@ -281,69 +274,11 @@ class Regression(DataModel):
         return found | self.frequency_column()
 
     def in_prose(self) -> tuple[str, str]:
-        first, *others = self.formula.covariates or [""]
-        method = f"a Bayesian {self.family.method} of {self._answers.outcome}"
-        if first:
-            method += f" on {first}"
-        if others:
-            method += f", adjusted for {listed(others, len(others))},"
-        if re.search(r"[:*(]", self.formula.text):
-            method = f"{method.rstrip(',')} (model formula: {self.formula.text.strip()})"
-        weights, events = self.rows.weight, count(self.rows.weight @ self.rows.y)
-        if self.family.size_role == "trials" and SIZE in self.table:
-            people = count(weights @ self.rows.size)
-            groups = (
-                f" in {self.counted('groups')}"
-                if len(self.table) + self.table.incomplete > 1
-                else ""
-            )
-            return method, f"{people} individuals{groups} ({events} events)"
-        if self.family.size_role == "trials":
-            return method, f"{self.counted('individuals')} ({events} events)"
-        if not self.family.size_role:
-            return method, self.counted("observations")
-        time = (
-            f" in {count(weights @ self.rows.size)} {self.table.headers[SIZE]}"
-            if SIZE in self.table
-            else ""
-        )
-        return method, f"{self.counted('counts')} ({events} events{time})"
+        method = prose.method(self.family, self.formula, self._answers.outcome)
+        return method, prose.sample(self.family, self.table, self.rows, self.counted)
 
     def prior_words(self) -> str:
-        defaults, wide = self.default_priors(), self._wide_priors()
-        slopes = [name for name in self.prior_names if name != CENTRE]
-        as_wide = [name for name in slopes if self.priors[name] == wide[name]]
-        as_log_f = [n for n in slopes if self.priors[n] == defaults[n] and n not in as_wide]
-        per = "per standard deviation of a continuous covariate, or from 0 to 1 of an indicator"
-        unit = (
-            "on the link scale" if self.family.size_role else "standard deviations of the outcome"
-        )
-        if not self.has_intercept:
-            unit += ", widened for the overall level"
-        sentences = []
-        for names, prior in (
-            (as_log_f, "weakly informative log-F(1, 1) priors"),
-            (as_wide, f"normal priors with mean 0 and standard deviation {WIDE:g} {unit}"),
-        ):
-            if names:
-                whose = (
-                    "Coefficients"
-                    if names == slopes
-                    else f"The coefficients of {listed(names, 20)}"
-                )
-                sentences.append(f"{whose} had {prior}, {per}.")
-        for name, prior in self.priors.items():
-            if name == CENTRE and prior == wide[CENTRE]:
-                sentences.append(
-                    "The intercept, at average covariates, had a normal prior centred on the "
-                    f"sample's overall level, with standard deviation {WIDE:g} {unit}."
-                )
-            elif prior == Gamma(0, 0):
-                sentences.append(f"The prior on {name} was flat in its logarithm.")
-            elif name not in as_wide + as_log_f:
-                subject = "the intercept at average covariates" if name == CENTRE else name
-                sentences.append(f"The prior on {subject} was {prior}.")
-        return " ".join(sentences)
+        return prose.priors(self.family, self.terms, self.priors, self._wide_priors())
 
     @cached_property
     def _answers(self) -> Answers:
@@ -368,16 +303,16 @@ class Regression(DataModel):
     def caveats(self, draws: Draws) -> list[str]:
         found, family = [], self.family
         if columns := cautions.separating_columns(family, self.fewer_rows):
-            terms = [self.terms[j] for j in columns if j or not self.has_intercept]
+            terms = [self.term_names[j] for j in columns if j or not self.has_intercept]
             found.append(cautions.separation(terms or ["Intercept"]))
         if self.has_intercept:
-            found += cautions.near_collinearity(self.rows.x[:, 1:], self.terms[1:])
+            found += cautions.near_collinearity(self.rows.x[:, 1:], self.term_names[1:])
         if not self.extra:
             rows, mean = self.rows, family.mean(self.design.matrix @ self._middle(draws)[0])
             variance = family.variance(mean, rows.size, 0.0).clip(1e-6)
             other = ", or use --family negative-binomial" if family.size_role == "exposure" else ""
             for caveat in overdispersion(
-                rows.y, rows.size * mean, variance, rows.weight, len(self.terms)
+                rows.y, rows.size * mean, variance, rows.weight, len(self.term_names)
             ):
                 found.append(f"{caveat} Add a missing term{other}.")
         return found
@@ -385,7 +320,7 @@ class Regression(DataModel):
     def _middle(self, draws: Draws) -> tuple[np.ndarray, float]:
         """The coefficients' means, which keep to a ridge as medians need not, and the extra."""
         extra = float(np.median(draws.flat(self.extra))) if self.extra else 0.0
-        return draws.select(self.terms).values.mean(axis=1), extra
+        return draws.select(self.term_names).values.mean(axis=1), extra
 
     @cached_property
     def _checked(self) -> fit.Checked:
@@ -403,7 +338,7 @@ class Regression(DataModel):
         self, draws: Draws, rng: np.random.Generator, private: bool
     ) -> Predictive | None:
         checked, some = self._checked, draws.thinned(REPLICATES)
-        mean = self.family.mean(some.select(self.terms).values.T @ checked.x.T)
+        mean = self.family.mean(some.select(self.term_names).values.T @ checked.x.T)
         extra = some.flat(self.extra)[:, None] if self.extra else 0.0
         replicated = self.family.simulate(mean, checked.size, extra, rng)
         label, per = self.formula.response, self._answers.per

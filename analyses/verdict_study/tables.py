@@ -25,13 +25,13 @@ def headline(rows: pd.DataFrame) -> pd.DataFrame:
     lines["Catalogued faults caught at ESS 20,000"] = _flagged(faults)
     for label, share in _named(faults).items():
         lines[f"… {label.lower()}"] = {"runs": len(faults), "bayes-epi": share}
-    lines["Other faults passed"] = _passed(unlisted)
+    lines["Uncatalogued faults passed"] = _passed(unlisted)
     lines["… caught at ESS 20,000"] = _flagged(unlisted[unlisted["ess"] == 20_000])
     wrong = _named(unlisted)["Wrong cause called likely"]
     lines["… given a wrong cause as likely"] = {"runs": len(unlisted), "bayes-epi": wrong}
     if "kept aside" in trial:
         unseen = material_faults(rows, "kept aside")
-        lines["Faults kept aside passed"] = _passed(unseen)
+        lines["Unseen faults passed"] = _passed(unseen)
         wrong = _named(unseen)["Wrong cause called likely"]
         lines["… and given a wrong cause as likely"] = {"runs": len(unseen), "bayes-epi": wrong}
     return pd.DataFrame(lines).T

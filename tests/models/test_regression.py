@@ -2,9 +2,13 @@
 
 import numpy as np
 import pandas as pd
+import pymc as pm
+import pytensor.tensor as pt
 import pytest
 from hypothesis import given
 from hypothesis import strategies as st
+from pymc.pytensorf import rewrite_pregrad
+from pytensor.graph.basic import clone_get_equiv
 from scipy import stats
 from scipy.special import digamma, expit, logit
 from support import MCSES, assert_mean, assert_moments, example
@@ -12,6 +16,7 @@ from support import MCSES, assert_mean, assert_moments, example
 import bayes_epi
 from bayes_epi import InputError, define
 from bayes_epi.models.regression_model.families import FAMILIES
+from bayes_epi.models.regression_model.simplify import simplified
 from bayes_epi.posterior.compiled import CompiledModel
 from bayes_epi.samplers import gibbs, independence
 
@@ -70,6 +75,20 @@ def test_the_likelihood_matches_scipy(family, seed):
 @pytest.mark.parametrize("family", FAMILIES)
 def test_both_pymc_models_and_the_hand_written_density_differ_by_a_constant(family):
     assert_graphs_match_the_density(regression(simulated(family), family=family))
+
+
+@pytest.mark.parametrize("family", ["binomial", "poisson", "negative-binomial"])
+@pytest.mark.parametrize("distance", [0, 1e-3, 3, 60])
+def test_the_trimmed_graph_keeps_pymcs_value_and_gradient_far_from_the_mode(family, distance):
+    y, size, eta = np.array([0, 1, 4, 4.0]), np.full(4, 4.0), pt.vector("eta")
+    full = pm.logp(FAMILIES[family].pymc(pm, eta, pt.as_tensor(size), pt.as_tensor(0.5)), y)
+    trimmed = simplified(
+        clone_get_equiv([eta], [full], copy_inputs=False)[full], {eta: np.zeros(4)}
+    )
+    at = distance * np.array([1, -1, 1, -1.0])
+    outputs = [[g, pt.grad(rewrite_pregrad(g.sum()), eta)] for g in (full, trimmed)]
+    theirs, ours = (pm.compile([eta], each, mode="NUMBA")(at) for each in outputs)
+    np.testing.assert_allclose(ours, theirs, rtol=1e-9, atol=1e-9)
 
 
 def assert_graphs_match_the_density(problem):

@@ -6,10 +6,8 @@ from typing import Any
 
 import numpy as np
 import pymc as pm
-import pytensor
 import pytensor.tensor as pt
 from pytensor.graph import graph_replace
-from pytensor.graph.traversal import truncated_graph_inputs
 
 from bayes_epi.draws import SLASH
 from bayes_epi.errors import InputError
@@ -17,6 +15,7 @@ from bayes_epi.models import pymc_priors
 from bayes_epi.models.regression_model.families import Family
 from bayes_epi.models.regression_model.mode import Mode
 from bayes_epi.models.regression_model.rows import Rows
+from bayes_epi.models.regression_model.simplify import simplified
 from bayes_epi.priors import Prior
 
 
@@ -37,7 +36,9 @@ class Graphs:
                 start = self.mode.coefficients[at]
                 variable = model.register_rv(prior, f"standardised_{kind}", initval=start)
                 standardised = standardised[at].set(variable)
-            response = self._response(rows, pm.Data("x_data", rows.x) @ standardised, standardised)
+            eta = pm.Data("x_data", rows.x) @ standardised
+            response = self.family.pymc(pm, eta, pm.Data("size_data", rows.size), self._extra())
+            self._name_coefficients(standardised)
             if (rows.weight == 1).all():
                 model.register_rv(response, "response", observed=pm.Data("y_data", rows.y))
             else:
@@ -55,9 +56,8 @@ class Graphs:
                 pm.Potential(f"prior_{kind}", pm.logp(prior, standardised[at]))
             # With one term a row, the products run along memory.
             eta = standardised @ pm.Data("x_data", rows.x.T.copy())
-            terms = pm.logp(self._response(rows, eta, standardised), pm.Data("y_data", rows.y))
-            total = pm.Data("weight_data", rows.weight) * terms
-            pm.Potential("response", _with_data_worked_out(total, model.free_RVs))
+            pm.Potential("response", self._log_likelihoods(rows, eta, self._extra()))
+            self._name_coefficients(standardised)
         return model
 
     def _by_kind(self) -> dict[str, list[int]]:
@@ -66,27 +66,26 @@ class Graphs:
             positions.setdefault(type(prior).__name__, []).append(j)
         return positions
 
-    def _response(self, rows: Rows, eta: Any, standardised: Any) -> Any:
-        """Its distribution. Also names each coefficient, in the user's units."""
-        extra = None
-        if self.family.extra:
-            extra = pymc_priors.positive(self.family.extra, self.extra_prior, self.mode.extra)
+    def _extra(self) -> Any:
+        if not self.family.extra:
+            return None
+        return pymc_priors.positive(self.family.extra, self.extra_prior, self.mode.extra)
+
+    def _log_likelihoods(self, rows: Rows, eta: Any, extra: Any) -> Any:
+        any_eta, any_extra = pt.vector("eta"), pt.scalar("extra")
+        response = self.family.pymc(pm, any_eta, pm.Data("size_data", rows.size), any_extra)
+        each = pm.logp(response, pm.Data("y_data", rows.y))
+        if (rows.weight != 1).any():
+            each = pm.Data("weight_data", rows.weight) * each
+        at_the_mode = {any_eta: rows.x @ self.mode.coefficients, any_extra: self.mode.extra}
+        unknowns = [(any_eta, eta)] if extra is None else [(any_eta, eta), (any_extra, extra)]
+        return graph_replace(simplified(each, at_the_mode), unknowns)
+
+    def _name_coefficients(self, standardised: Any) -> None:
+        """Each in the user's units."""
         beta = pm.Data("to_beta", self.to_beta) @ standardised
         for j, term in enumerate(self.terms):
             try:
                 pm.Deterministic(term.replace("/", SLASH), beta[j])
             except (KeyError, ValueError):
                 raise InputError(f"Rename the column {term!r}: the model uses that name.") from None
-        return self.family.pymc(pm, eta, pm.Data("size_data", rows.size), extra)
-
-
-def _with_data_worked_out(graph: Any, unknowns: Sequence[Any]) -> Any:
-    """Factorials of the counts would otherwise cost more than all the rest of a gradient."""
-    parts = [p for p in truncated_graph_inputs([graph], unknowns) if p.owner and p not in unknowns]
-    parts = [part for part in parts if not all(part.type.broadcastable)]
-    values = pytensor.function([], parts, mode="FAST_COMPILE")()
-    stored = {
-        part: pytensor.shared(np.array(value), shape=part.type.shape)
-        for part, value in zip(parts, values, strict=True)
-    }
-    return graph_replace(graph, stored)

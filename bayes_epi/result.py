@@ -16,7 +16,8 @@ if TYPE_CHECKING:
 type Verdict = Literal["agree", "disagree", "inconclusive", "converged", "unconverged"]
 type AnswerKind = Literal["estimate", "ratio", "probability", "count"]
 type Confidence = Literal["likely", "possible"]
-type Standing = Literal["fine", "concern", "unchecked"]
+# Format 1 kept a check's sentence but not its standing, which is then "unrecorded".
+type Standing = Literal["fine", "concern", "unchecked", "unrecorded"]
 type Summary = dict[str, dict[str, float]]  # parameter, then statistic
 
 

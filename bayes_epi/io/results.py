@@ -117,6 +117,8 @@ def load(path: str | Path) -> Result:
             folders = ", ".join(record["results"])
             raise InputError(f"{manifest} lists several results. Load one folder of: {folders}.")
         del record["files"]
+        for check in ("fit", "prior"):
+            record.setdefault(f"{check}_standing", "unrecorded")
         fits, predictive = {}, None
         for name, entry in record.pop("fits").items():
             file = manifest.parent / Path(_draws_file(name)).name

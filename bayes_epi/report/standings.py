@@ -54,6 +54,6 @@ def _computation(result: Result) -> Line:
 def _model_check(subject: str, standing: Standing, text: str) -> Line:
     if not text:
         return Line(subject, "unchecked", WORDS["unchecked"], "No check was made.")
-    # Format 1 kept a check's sentence but not its standing.
-    unrecorded = standing == "unchecked" and "cannot be checked" not in text
-    return Line(subject, standing, "" if unrecorded else WORDS[standing], first_sentence(text))
+    if standing == "unrecorded":
+        return Line(subject, "unchecked", "", first_sentence(text))
+    return Line(subject, standing, WORDS[standing], first_sentence(text))

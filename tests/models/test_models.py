@@ -29,7 +29,7 @@ positive = st.floats(0.05, 20)
 def test_pymc_and_hand_written_densities_differ_by_a_constant(name, prior):
     problem = define(name, prior=prior)
     compiled = CompiledModel(problem.pymc_model(), problem.variables)
-    height, data = compiled.height_and_gradient
+    height, data = compiled.log_density_and_gradient
     size = compiled.start.size
 
     def natural(positions):

@@ -82,7 +82,7 @@ def _check(standing: Standing, finding: str, how: str, otherwise: str) -> str:
     """Only the finding's first sentence: the rest is advice to the analyst."""
     if not finding:
         return otherwise
-    if standing == "unchecked":
+    if standing in ("unchecked", "unrecorded"):
         return first_sentence(finding)
     return f"{how} {first_sentence(finding)}"
 

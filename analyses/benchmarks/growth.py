@@ -10,6 +10,12 @@ import pandas as pd
 from analyses.benchmarks.timing import command, timed
 
 RNG = np.random.default_rng(1)
+COLUMNS = {
+    "normal": ["y"],
+    "gamma": ["y"],
+    "poisson-rate": ["count"],
+    "poisson-trend": ["count", "time"],
+}
 MODEL = """import pymc as pm
 def build():
     with pm.Model() as model:
@@ -34,8 +40,8 @@ def data(folder):
     for rows in (10, 1_000, 1_000_000):
         time = RNG.integers(0, 3_650, rows)
         frame = {"y": RNG.gamma(2, 3, rows), "time": time, "count": RNG.poisson(5 + time / 1e3)}
-        pd.DataFrame(frame).to_csv(f"{folder}/data.csv", index=False)
-        for model in ("normal", "gamma", "poisson-rate", "poisson-trend"):
+        for model, columns in COLUMNS.items():
+            pd.DataFrame(frame)[columns].to_csv(f"{folder}/data.csv", index=False)
             line = f"run {model} --data data.csv --out out --no-cache"
             show(f"run {model}, {rows:,} rows", *command(line), folder=folder)
 

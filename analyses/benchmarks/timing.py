@@ -5,6 +5,8 @@ import subprocess
 import sys
 import time
 
+INCONCLUSIVE = 3  # the work was all done, so its time counts
+
 
 def timed(*arguments, folder, **environment):
     """Wall seconds and peak megabytes of `python arguments`, with its cache in `folder`."""
@@ -17,7 +19,7 @@ def timed(*arguments, folder, **environment):
         stderr=subprocess.DEVNULL,
     )
     _, status, usage = os.wait4(process.pid, 0)
-    if status:
+    if os.waitstatus_to_exitcode(status) not in (0, INCONCLUSIVE):
         raise SystemExit(f"{arguments} ended with status {os.waitstatus_to_exitcode(status)}")
     return time.perf_counter() - began, usage.ru_maxrss / 1024
 

@@ -154,6 +154,7 @@ REFERENCE = "nuts"
 DEFAULT_SEED = 0
 DEFAULT_CHAINS = 4
 DEFAULT_TOLERANCE = 0.1
+DEFAULT_TIME_LIMIT = 120.0  # seconds, for one script of a class
 
 
 def data_file(name: str) -> Path:

@@ -31,6 +31,7 @@ class Draws:
     log_weights: np.ndarray | None = field(default=None, repr=False)  # one a draw, unnormalised
     # For resampled draws: a number that all copies of one particle share.
     particles: np.ndarray | None = field(default=None, repr=False)
+    log_densities: np.ndarray | None = field(default=None, repr=False)  # as the sampler saved them
 
     @classmethod
     def from_arrays(cls, arrays: Mapping[str, np.ndarray]) -> Self:
@@ -121,6 +122,7 @@ class Draws:
             lengths=lengths or (len(positions),),
             log_weights=None if self.log_weights is None else self.log_weights[positions],
             particles=None if self.particles is None else self.particles[positions],
+            log_densities=None if self.log_densities is None else self.log_densities[positions],
         )
 
     def equally_weighted(self) -> Self:

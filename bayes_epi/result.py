@@ -40,6 +40,7 @@ class Description:
     first_rows: dict[str, list[str]] = field(default_factory=dict)  # a user's only if they asked
     notes: list[str] = field(default_factory=list)
     bugs: str = ""
+    stan: str = ""
     own_data: bool = False  # the table is the user's, not an example's
     columns: dict[str, str] = field(default_factory=dict)  # the header that filled each role
     variables: dict[str, str] = field(default_factory=dict)  # each column, summed up in words
@@ -138,6 +139,9 @@ class Fit:
     differences: list[Difference] = field(default_factory=list, repr=False)
     causes: list[Cause] = field(default_factory=list)
     missing: list[str] = field(default_factory=list)  # free parameters that were not compared
+    # For converged draws that show no fault: the error, in any probe, that is ruled out. It is
+    # under the tolerance if they agree, and over it if they are merely too few. NaN for others.
+    ruled_out: float = np.nan
 
     @property
     def seconds(self) -> float | None:

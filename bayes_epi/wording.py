@@ -47,3 +47,15 @@ def listed(items: Sequence[str], most: int = 8) -> str:
 def first_sentence(text: str) -> str:
     """A sentence ends at a stop before a capital, so 0.05 and "e.g. age" stay whole."""
     return re.split(r"(?<=[.?!])\s+(?=[A-Z])", text.strip(), maxsplit=1)[0]
+
+
+def rounded_up(bound: float) -> str:
+    """To two significant digits. A bound that was rounded down would claim too much."""
+    step = 10.0 ** (math.floor(math.log10(bound)) - 1)
+    return f"{math.ceil(round(bound / step, 9)) * step:g}"
+
+
+def engine_name(reference: str) -> str:
+    """What a sentence calls the fit that others are held against."""
+    names = {"stan": "Stan", "slice": "slice sampling", "reference": "the reference draws"}
+    return names.get(reference, reference.upper())

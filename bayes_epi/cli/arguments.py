@@ -3,9 +3,16 @@
 import argparse
 import re
 
-from bayes_epi.catalogue import DEFAULT_CHAINS, DEFAULT_SEED, DEFAULT_TOLERANCE, METHODS, SAMPLERS
+from bayes_epi.catalogue import (
+    DEFAULT_CHAINS,
+    DEFAULT_SEED,
+    DEFAULT_TIME_LIMIT,
+    DEFAULT_TOLERANCE,
+    METHODS,
+    SAMPLERS,
+)
 
-MODEL_HELP = "an example, a model with --data, path/to/file.py:function or model.bug"
+MODEL_HELP = "an example, a model with --data, path/to/file.py:function, model.bug or model.stan"
 EXIT_HELP = "exit status: 0 agree, 1 disagree, 2 bad input, 3 inconclusive, 4 internal error"
 
 
@@ -40,20 +47,57 @@ def parser() -> argparse.ArgumentParser:
         "source",
         nargs="+",
         metavar="DRAWS",
-        help="CSV, CODA, CmdStan, netCDF, NumPy or .rds files, sampler.py:function or model.bug",
+        help="CSV, CODA, CmdStan, netCDF, NumPy or .rds files, sampler.py:function or a model",
     )
-    check.add_argument("--model", required=True, metavar="MODEL", help=MODEL_HELP)
+    against = check.add_mutually_exclusive_group(required=True)
+    against.add_argument("--model", metavar="MODEL", help=MODEL_HELP)
+    against.add_argument(
+        "--reference", nargs="+", metavar="DRAWS", help="trusted draws, in place of a model"
+    )
+    check.add_argument(
+        "--reference-warmup",
+        type=int,
+        default=0,
+        metavar="N",
+        help="drop N from each trusted chain",
+    )
+    check.add_argument(
+        "--each", action="store_true", help="a verdict for each source, or each file in a folder"
+    )
+    check.add_argument(
+        "--time-limit",
+        type=float,
+        default=DEFAULT_TIME_LIMIT,
+        metavar="SECONDS",
+        help="with --each, for one script (default: %(default)s)",
+    )
     _model_options(check)
     _reading_options(check)
     _sampling_options(check, "draws per chain to ask of sampler.py:function")
     _output_options(check)
+
+    calibrate = commands.add_parser(
+        "calibrate", help="check your sampler on many simulated data sets", epilog=EXIT_HELP
+    )
+    calibrate.add_argument(
+        "fit", metavar="FILE.py:FUNCTION", help="fit(data, rng), which returns one chain"
+    )
+    calibrate.add_argument("--model", required=True, metavar="MODEL", help=MODEL_HELP)
+    calibrate.add_argument("--datasets", type=int, metavar="N", help="how many to simulate")
+    calibrate.add_argument("--dataset", metavar="FILE", help="repeat one that was saved")
+    _model_options(calibrate)
+    _reading_options(calibrate)
+    _sampling_options(calibrate, "draws to ask of the function, if it takes `draws`")
+    _output_options(calibrate)
     return top
 
 
 def _model_options(command: argparse.ArgumentParser) -> None:
     group = command.add_argument_group("data and priors")
     group.add_argument(
-        "--data", metavar="FILE", help="a CSV, TSV or Excel file; for BUGS, also JSON or R's dump"
+        "--data",
+        metavar="FILE",
+        help="a CSV, TSV or Excel file; for BUGS and Stan, JSON or R's dump",
     )
     group.add_argument(
         "--column",
@@ -123,6 +167,9 @@ def _reading_options(command: argparse.ArgumentParser) -> None:
     group.add_argument("--weights", metavar="COLUMN", help="each draw's weight, or none")
     group.add_argument(
         "--log-weights", metavar="COLUMN", help="the logarithm of each draw's weight"
+    )
+    group.add_argument(
+        "--log-density", metavar="COLUMN", help="the sampler's own log density, or none"
     )
     group.add_argument(
         "--method",

@@ -34,7 +34,9 @@ def folder_for(options: Namespace) -> Path:
         return RESULTS / options.model
     subjects = [options.model, options.data]
     if options.command == "check":
-        subjects = ["check", options.source[0], *subjects]
+        subjects = ["check", options.source[0], *subjects, *(options.reference or ())[:1]]
+    if options.command == "calibrate":
+        subjects = ["calibrate", options.fit, *subjects]
     stems = [re.sub(r"\.\w+(?=:|$)", "", Path(subject).name) for subject in subjects if subject]
     name = re.sub(r"[^\w.-]+", "-", "-".join(stems))[:LONGEST_NAME]
     return RESULTS / f"{name}-{_fingerprint(options)}"
@@ -49,7 +51,7 @@ def unshared(folder: Path, options: Namespace, result: Result) -> Path:
         folder = folder.with_name(f"{folder.name}-{hashlib.sha256(draws).hexdigest()[:6]}")
     # A Python model can read anything, and a pipe can be read only once.
     piped = options.data and not Path(options.data).is_file()
-    if ".py" not in options.model and not piped:
+    if ".py" not in (options.model or "") and not piped:
         return folder
     numbered = (folder.with_name(f"{folder.name}-{number}") for number in itertools.count(1))
     return next(each for each in numbered if not each.exists())
@@ -64,7 +66,8 @@ def _is_plain(options: Namespace) -> bool:
 
 
 def _fingerprint(options: Namespace) -> str:
-    files = [name for name in (options.model, options.data, options.inits) if name]
+    trusted = getattr(options, "reference", None) or ()
+    files = [name for name in (options.model, options.data, options.inits, *trusted) if name]
     determinants = sorted(_choices(options).items()), [_digest(Path(name)) for name in files]
     # Another release may have other defaults.
     return hashlib.sha256(ascii((determinants, version("bayes-epi"))).encode()).hexdigest()[:10]

@@ -1,22 +1,24 @@
-"""NUTS on a PyMC model's own density and gradient, run by nutpie.
+"""NUTS on a model's own density and gradient, run by nutpie.
 
 This file alone builds nutpie's private CompiledPyMCModel. pyproject.toml pins the version.
 """
 
 import time
+from collections.abc import Callable
 from dataclasses import dataclass
 from typing import Any
 
 import numpy as np
 import nutpie
 from numba import carray, cfunc, types
-from numba.extending import register_jitable
+from numba.extending import is_jitted, register_jitable
 from nutpie.compile_pymc import CompiledPyMCModel
+from nutpie.compiled_pyfunc import from_pyfunc
 
 from bayes_epi import cores
 from bayes_epi.draws import Draws
 from bayes_epi.errors import InputError
-from bayes_epi.posterior.compiled import CompiledModel
+from bayes_epi.posterior.flat import Flat
 from bayes_epi.samplers.chains import random_streams
 from bayes_epi.samplers.starts import conditional_scales
 
@@ -38,38 +40,19 @@ class Nuts:
     every process. Writing its two small C callbacks here takes a fraction of a second.
     """
 
-    def __init__(self, model: CompiledModel) -> None:
+    def __init__(self, model: Flat) -> None:
         self.model = model
         function, data = model.log_density_and_gradient
-        centre, size = model.start, model.start.size
+        centre = model.start
 
         # nutpie assumes that parameters are roughly of size 1. Rescale those that are far from it.
         scale = conditional_scales(lambda x: float(function(x, *data)[0]), centre)
         decades = abs(np.log10(scale))  # past 29 the search found no scale: a cliff, or a flat
-        self.scale = scale = np.where((decades > 2) & (decades < 29), scale, 1.0)
+        self.scale = np.where((decades > 2) & (decades < 29), scale, 1.0)
 
-        @register_jitable
-        def evaluate(position: np.ndarray) -> tuple:  # Numba cannot unpack *data inside a try
-            return function(position, *data)
-
-        @cfunc(types.int64(types.uint64, _POINTER, _POINTER, _POINTER, types.voidptr))
-        def log_density_and_gradient(
-            _: int, point: Any, gradient: Any, log_density: Any, __: Any
-        ) -> int:
-            position = carray(point, size).copy()
-            for j in range(size):
-                position[j] = centre[j] + scale[j] * position[j]
-            try:
-                value, slope = evaluate(position)
-            except Exception:
-                return 1  # to nutpie, a positive status means "reject this point"
-            total = log_density[0] = value.item()
-            for j in range(size):
-                gradient[j] = slope[j] * scale[j]
-                total += gradient[j]
-            return 0 if abs(total) < np.inf else 1
-
-        self._callback = log_density_and_gradient
+        self._callback = None
+        if is_jitted(function):
+            self._callback = _as_callback(function, data, centre, self.scale)
 
     def sample(
         self,
@@ -91,7 +74,7 @@ class Nuts:
             draws=draws,
             tune=tuning.warm_up,
             chains=chains,
-            cores=min(chains, cores.available()),
+            cores=min(chains, cores.available()) if self._callback else 1,  # Python has one
             seed=int(random_streams("nuts", seed, 1)[0].integers(2**63)),
             target_accept=tuning.target_accept,
             maxdepth=tuning.tree_depth,
@@ -122,7 +105,7 @@ class Nuts:
             divergences=int(stats["diverging"].sum()),
         ), float(stats["n_steps"].mean())
 
-    def _for_nutpie(self, start: np.ndarray | None) -> CompiledPyMCModel:
+    def _for_nutpie(self, start: np.ndarray | None) -> Any:
         size = self.scale.size
 
         def initial_point(seed: int) -> np.ndarray:
@@ -132,6 +115,16 @@ class Nuts:
             # nutpie refuses a start at which any slope is exactly 0.
             return (start - self.model.start) / self.scale + 1e-6 * jitter
 
+        if self._callback is None:
+            return from_pyfunc(
+                size,
+                make_logp_fn=lambda: self._in_python,
+                make_expand_fn=lambda *_: lambda point: {"point": point.copy()},
+                expanded_dtypes=[np.dtype(float)],
+                expanded_shapes=[(size,)],
+                expanded_names=["point"],
+                make_initial_point_fn=initial_point,
+            )
         return CompiledPyMCModel(
             dims={},
             compiled_logp_func=self._callback,
@@ -148,6 +141,39 @@ class Nuts:
             _shapes={"point": (size,)},
             _coords={},
         )
+
+    def _in_python(self, point: np.ndarray) -> tuple[float, np.ndarray]:
+        function, data = self.model.log_density_and_gradient
+        with np.errstate(all="ignore"):
+            value, slope = function(self.model.start + self.scale * point, *data)
+        return float(value), slope * self.scale
+
+
+def _as_callback(function: Callable, data: tuple, centre: np.ndarray, scale: np.ndarray) -> Any:
+    size = centre.size
+
+    @register_jitable
+    def evaluate(position: np.ndarray) -> tuple:  # Numba cannot unpack *data inside a try
+        return function(position, *data)
+
+    @cfunc(types.int64(types.uint64, _POINTER, _POINTER, _POINTER, types.voidptr))
+    def log_density_and_gradient(
+        _: int, point: Any, gradient: Any, log_density: Any, __: Any
+    ) -> int:
+        position = carray(point, size).copy()
+        for j in range(size):
+            position[j] = centre[j] + scale[j] * position[j]
+        try:
+            value, slope = evaluate(position)
+        except Exception:
+            return 1  # to nutpie, a positive status means "reject this point"
+        total = log_density[0] = value.item()
+        for j in range(size):
+            gradient[j] = slope[j] * scale[j]
+            total += gradient[j]
+        return 0 if abs(total) < np.inf else 1
+
+    return log_density_and_gradient
 
 
 @cfunc(types.int64(types.uint64, types.uint64, _POINTER, _POINTER, types.voidptr), cache=True)

@@ -14,10 +14,10 @@ from bayes_epi.diagnostics import DIVERGENCES_TOLERATED, rough_ess
 from bayes_epi.draws import Draws
 from bayes_epi.engines.settings import BUDGET, EXPENSIVE, MOST_VALUES, Settings
 from bayes_epi.errors import InputError
+from bayes_epi.posterior.flat import Flat
 
 if TYPE_CHECKING:
     from bayes_epi.engines.nutpie_bridge import Nuts, Tuning
-    from bayes_epi.posterior.compiled import CompiledModel
 
 log = logging.getLogger(__name__)
 
@@ -34,13 +34,13 @@ class NutsEngine:
     name = REFERENCE
 
     def __init__(
-        self, compile_model: "Callable[[], CompiledModel]", gradient_cost: float | None = None
+        self, compile_model: Callable[[], Flat], gradient_cost: float | None = None
     ) -> None:
         """Nothing is compiled while a stored reference will do. The cost is in nanoseconds."""
         self._compile_model, self._gradient_cost = compile_model, gradient_cost
 
     @cached_property
-    def model(self) -> "CompiledModel":
+    def model(self) -> Flat:
         return self._compile_model()
 
     def versions(self) -> dict[str, str]:
@@ -48,7 +48,7 @@ class NutsEngine:
 
     @cached_property
     def _nuts(self) -> "Nuts":
-        log.info("compiling the PyMC model (slow only the first time)")
+        log.info("compiling the model (slow only the first time)")
         from bayes_epi.engines.nutpie_bridge import Nuts
 
         return Nuts(self.model)

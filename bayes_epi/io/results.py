@@ -31,7 +31,7 @@ from bayes_epi.result import (
 FORMAT_VERSION = 2  # it only adds keys to version 1, for which their defaults serve
 MANIFEST = "result.json"
 ANSWER_LISTS = ("answers", "forest")
-PER_DRAW = ("log_weights", "particles")
+PER_DRAW = ("log_weights", "particles", "log_densities")
 
 type Documents = Mapping[str, str]  # the report's files, by name
 
@@ -171,9 +171,9 @@ def _tree(draws: Draws, predictive: Predictive | None) -> xr.DataTree:
     if len(set(draws.lengths)) > 1:
         # ArviZ needs equal chains, so `posterior` holds them re-cut, and this holds every draw.
         tree["unequal_chains"] = xr.Dataset({"values": (("parameter", "row"), draws.values)})
-    if not draws.is_plain:
-        given = {name: getattr(draws, name) for name in PER_DRAW}
-        tree["rows"] = xr.Dataset({n: ("row", v) for n, v in given.items() if v is not None})
+    given = {name: getattr(draws, name) for name in PER_DRAW}
+    if rows := {name: ("row", values) for name, values in given.items() if values is not None}:
+        tree["rows"] = xr.Dataset(rows)
     if predictive is not None:
         labels = {"label": predictive.label, "position_label": predictive.position_label}
         labels |= {"reading": predictive.reading, "groups": json.dumps(predictive.groups)}
@@ -222,12 +222,16 @@ def _fit(name: str, entry: dict[str, Any], tree: xr.DataTree, file: Path) -> Fit
         **{name: array.to_numpy() for name, array in per_draw.items()},
     )
     return Fit(
-        *(name, entry["verdict"], entry["reason"], _with_nan(entry)["resolution"]),
-        {parameter: _with_nan(row) for parameter, row in entry["parameters"].items()},
-        draws,
-        [Difference(**_with_nan(difference)) for difference in entry["differences"]],
-        [Cause(**cause) for cause in entry["causes"]],
-        entry.get("missing", []),
+        name=name,
+        verdict=entry["verdict"],
+        reason=entry["reason"],
+        resolution=_with_nan(entry)["resolution"],
+        parameters={parameter: _with_nan(row) for parameter, row in entry["parameters"].items()},
+        draws=draws,
+        differences=[Difference(**_with_nan(difference)) for difference in entry["differences"]],
+        causes=[Cause(**cause) for cause in entry["causes"]],
+        missing=entry.get("missing", []),
+        ruled_out=_with_nan(entry).get("ruled_out", math.nan),
     )
 
 

@@ -6,7 +6,7 @@ import numpy as np
 from scipy import optimize
 
 from bayes_epi.draws import Draws
-from bayes_epi.posterior.compiled import CompiledModel
+from bayes_epi.posterior.flat import Flat
 
 STEP = 1e-6  # for slopes by differences
 NEAR = 0.1  # posterior sds
@@ -14,7 +14,7 @@ MOST_TRIES = 100
 REACHES = (0, 3, 10, 30, 100)
 
 
-def positions_for(model: CompiledModel, points: Draws, spread: Mapping[str, float]) -> np.ndarray:
+def positions_for(model: Flat, points: Draws, spread: Mapping[str, float]) -> np.ndarray:
     """One column for each point that can be reached. `spread` has each quantity's posterior sd."""
     if (found := model.positions(points)) is None:
         rows = [model.names.index(name) for name in points.names]
@@ -23,7 +23,7 @@ def positions_for(model: CompiledModel, points: Draws, spread: Mapping[str, floa
     return found[:, np.isfinite(found).all(axis=0)]
 
 
-def _solve(model: CompiledModel, rows: list[int], point: np.ndarray, sd: np.ndarray) -> np.ndarray:
+def _solve(model: Flat, rows: list[int], point: np.ndarray, sd: np.ndarray) -> np.ndarray:
     """NaN if no position gives the point."""
 
     def misses(positions: np.ndarray) -> np.ndarray:
@@ -46,7 +46,7 @@ def _solve(model: CompiledModel, rows: list[int], point: np.ndarray, sd: np.ndar
         return _climbed(model, solution.x, ~solution.jac.any(axis=0))
 
 
-def _climbed(model: CompiledModel, position: np.ndarray, loose: np.ndarray) -> np.ndarray:
+def _climbed(model: Flat, position: np.ndarray, loose: np.ndarray) -> np.ndarray:
     """Bring the coordinates that the point leaves open uphill, or they would drag it away.
 
     They may have a second mode of their own, so the climb starts from near and far.

@@ -3,7 +3,7 @@
 from dataclasses import dataclass
 
 from bayes_epi.result import Result, Standing
-from bayes_epi.wording import first_sentence, listed
+from bayes_epi.wording import engine_name, first_sentence, listed
 
 WORDS = {"fine": "passed", "concern": "concern", "unchecked": "not checked"}
 
@@ -32,7 +32,7 @@ def answer_leads(result: Result) -> bool:
 
 
 def _computation(result: Result) -> Line:
-    subject, engine = "Computation", result.reference.upper()
+    subject, engine = "Computation", engine_name(result.reference)
     if result.verdict == "converged":
         sentence = f"The chains converged, but only {engine} ran."
         return Line(subject, "unchecked", "not cross-checked", sentence)

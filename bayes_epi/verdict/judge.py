@@ -1,5 +1,7 @@
 """Agree, disagree or inconclusive. docs/verdict.md gives the reasoning."""
 
+from dataclasses import replace
+
 import numpy as np
 
 from bayes_epi.diagnostics import FEWEST_PER_CHAIN, rough_ess, summarise, worst
@@ -93,10 +95,14 @@ def judge(
         return fit("inconclusive", f"{trouble[0].upper()}{trouble[1:]}. {advice}")
     if odd:
         return fit("inconclusive", odd)
-    if not all(gap.bound < tolerance for gap in gaps):
+    widest = float(np.max([gap.bound for gap in gaps]))
+    if widest < tolerance:
+        faultless = fit("agree", reasons.covered(gaps, axes, len(names), tolerance))
+    else:
         ours_fewer = reference.ess < worst(rows, "ess_bulk")[1]
-        return fit("inconclusive", reasons.too_loose(gaps, draws, lattice, ours_fewer, tolerance))
-    return fit("agree", reasons.covered(gaps, axes, len(names), tolerance))
+        reason = reasons.too_loose(gaps, draws, lattice, ours_fewer, tolerance)
+        faultless = fit("inconclusive", reason)
+    return replace(faultless, ruled_out=widest)
 
 
 def _rare_events(

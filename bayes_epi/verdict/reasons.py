@@ -9,7 +9,7 @@ from bayes_epi.draws import Draws
 from bayes_epi.result import Difference, Summary
 from bayes_epi.verdict.axes import Axes
 from bayes_epi.verdict.lattice import Lattice
-from bayes_epi.wording import listed, number
+from bayes_epi.wording import listed, number, rounded_up
 
 # A difference is told by the plainest probe that shows it clearly.
 PLAINEST_FIRST = ("mean", "closed form", "variance", "spread", "quantile", "combination", "pair")
@@ -106,9 +106,11 @@ def too_loose(
     label = loosest.label
     if loosest.kind in ("combination", "width"):
         label = f"{label.partition(' of ')[0]} of some linear combination of the parameters"
+    if not np.isfinite(loosest.bound):
+        return f"No difference is clear, but the {label} could not be measured. {advice}"
     return (
-        f"No difference is clear, but the {label} could still be off by {loosest.bound:.2g} sd, "
-        f"more than the tolerance of {tolerance:g}. {advice}"
+        f"No fault found; errors above {rounded_up(loosest.bound)} sd are ruled out. The {label} "
+        f"is the least certain, and agree needs it within {tolerance:g}. {advice}"
     )
 
 

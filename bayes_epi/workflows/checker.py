@@ -16,6 +16,7 @@ from bayes_epi.verdict.causes.direct_check import Author
 from bayes_epi.verdict.defects import not_finite
 from bayes_epi.verdict.judge import NOT_SAMPLES, judge
 from bayes_epi.verdict.reference import Reference
+from bayes_epi.wording import engine_name
 from bayes_epi.workflows.modes import missed_mode
 
 log = logging.getLogger(__name__)
@@ -49,7 +50,7 @@ class Checker:
         if rests_on_reference and missed_mode(
             fit.draws, problem.engine, reference, self.settings.seed
         ):
-            reason = ANOTHER_MODE.format(engine=reference.name.upper())
+            reason = ANOTHER_MODE.format(engine=engine_name(reference.name))
             return replace(fit, verdict="inconclusive", reason=reason, resolution=np.nan, causes=[])
         if fit.causes and fit.causes[0].id == "burn-in-kept":
             return self._after_burn_in(fit, alarm)

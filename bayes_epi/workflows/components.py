@@ -22,7 +22,7 @@ from bayes_epi.result import Finding
 from bayes_epi.samplers.chains import random_streams
 from bayes_epi.verdict import components
 from bayes_epi.verdict.reference import Reference
-from bayes_epi.wording import listed
+from bayes_epi.wording import engine_name, listed
 from bayes_epi.workflows.reference import reference_for
 
 POINTS = 200
@@ -114,7 +114,7 @@ def _prepare(
     settings = Settings(None, DEFAULT_CHAINS, seed, DEFAULT_TOLERANCE, cache)
     problem = define(model, **options)
     if needs_density and problem.density is None:
-        engine = problem.engine.name.upper()
+        engine = engine_name(problem.engine.name)
         raise InputError(f"{engine} does not reveal a model's density. Check against a PyMC model.")
     return problem, reference_for(
         problem, settings, settings.reference_ess(len(problem.free_names))

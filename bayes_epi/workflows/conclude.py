@@ -19,7 +19,7 @@ from bayes_epi.samplers.chains import random_streams
 from bayes_epi.verdict.axes import MOST_PARAMETERS
 from bayes_epi.verdict.reasons import SEPARATE_MODES
 from bayes_epi.verdict.reference import Reference
-from bayes_epi.wording import listed
+from bayes_epi.wording import engine_name, listed
 
 DRAWS_CRITICISED = (500, 4_000)  # at least and at most; between these, the budget decides
 
@@ -122,7 +122,7 @@ def _versions(problem: Problem, fits: list[Fit]) -> dict[str, str]:
 
 
 def _convergence(reference: Reference) -> tuple[Verdict, str]:
-    engine = reference.name.upper()
+    engine = engine_name(reference.name)
     alone = f"Only {engine} ran, so this says nothing of whether another engine would agree."
     if reference.flaw:
         advice = SEPARATE_MODES if in_separate_modes(reference.draws) else "Ask for more draws."
@@ -134,7 +134,7 @@ def _convergence(reference: Reference) -> tuple[Verdict, str]:
 
 
 def _reason(fits: list[Fit], reference: Reference) -> str:
-    verdict, engine = worst_verdict(fit.verdict for fit in fits), reference.name.upper()
+    verdict, engine = worst_verdict(fit.verdict for fit in fits), engine_name(reference.name)
     if not fits:
         return f"Only {engine} ran, so there is nothing to compare it with."
     deciding = [fit for fit in fits if fit.verdict == verdict]
@@ -161,6 +161,8 @@ def _reason(fits: list[Fit], reference: Reference) -> str:
     lacking = f" Not compared: {missing}." if missing else ""
     if verdict == "disagree":
         return f"{subject} dis{agree} with {engine}. {detail}{lacking}"
+    if names == "draws" and np.isfinite(deciding[0].ruled_out):
+        return f"{detail}{lacking}"
     return f"{subject} could be neither confirmed nor faulted. {detail}{lacking}"
 
 

@@ -12,6 +12,7 @@ from bayes_epi.engines.settings import BUDGET, Settings
 from bayes_epi.models.problem import Problem
 from bayes_epi.posterior.parts import Density
 from bayes_epi.verdict.reference import Reference
+from bayes_epi.wording import engine_name
 
 log = logging.getLogger(__name__)
 
@@ -28,7 +29,7 @@ def reference_for(problem: Problem, settings: Settings, ess: float) -> tuple[Ref
     fingerprint = problem.fingerprint() if settings.cache else None
     key = cache.key(fingerprint, determinants) if fingerprint else None
     if stored := key and cache.fetch(key):
-        log.info("reusing the stored %s reference", problem.engine.name.upper())
+        log.info("reusing the stored reference from %s", engine_name(problem.engine.name))
         draws, summary = stored
     else:
         draws = problem.engine.sample(settings, ess)

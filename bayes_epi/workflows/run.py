@@ -22,6 +22,7 @@ from bayes_epi.priors import PriorChoice
 from bayes_epi.result import Fit, Result
 from bayes_epi.samplers import jags_process
 from bayes_epi.verdict.judge import FALSE_ALARM
+from bayes_epi.wording import engine_name
 from bayes_epi.workflows.checker import Checker
 from bayes_epi.workflows.conclude import conclude
 from bayes_epi.workflows.reference import reference_for
@@ -124,7 +125,7 @@ def _sample_all(
 ) -> tuple[dict[str, Draws], dict[str, str]]:
     """The draws of each sampler that ran, and the reason for each that did not."""
     if (model := problem.sampleable) is None:
-        reason = f"only {problem.engine.name.upper()} can read this model"
+        reason = f"only {engine_name(problem.engine.name)} can read this model"
         return {}, {name: reason for name in asked or () if name != problem.engine.name}
     usual = [name for name, entry in SAMPLERS.items() if not entry.optional]
     names = usual if asked is None else asked

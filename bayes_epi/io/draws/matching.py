@@ -8,7 +8,7 @@ import numpy as np
 
 from bayes_epi.draws import Draws, split_name, variables
 from bayes_epi.errors import InputError
-from bayes_epi.io.draws import axes, hints, mapped, options, positions
+from bayes_epi.io.draws import axes, hints, log_density, mapped, options, positions
 from bayes_epi.io.draws.bookkeeping import is_bookkeeping
 from bayes_epi.io.draws.indices import Element, Model, base_shown, index_base, place, readings
 from bayes_epi.io.draws.mismatch import by_stem, mismatch
@@ -35,11 +35,13 @@ def match(
     dims: Mapping[str, tuple[str, ...]] | None = None,
     weights: str | None = None,
     log_weights: str | None = None,
+    density_column: str | None = None,
 ) -> Draws:
     """The matched parameters, under the model's names and in its order, with any weights.
 
     `dims` has the names of each variable's dimensions. `weights` or `log_weights` names a column,
-    and `weights="none"` says that no column is a weight.
+    and `weights="none"` says that no column is a weight. `density_column` does the same for the
+    sampler's own log density.
     """
     model = Model(model_names, labels or {}, dims or {})
     known = {*model_names, *model.elements, *model.labels}
@@ -50,10 +52,11 @@ def match(
         inputs = _inputs(mapping, supplied.alternative.shapes)
         supplied = axes.settled(supplied, model, free_names, inputs)
     if names:
-        chosen = [None if weights == "none" else weights, log_weights]
+        chosen = [None if each == "none" else each for each in (weights, density_column)]
+        chosen.append(log_weights)
         given = options.items(names, known)
         supplied = positions.with_names(supplied, given, model, mapping, chosen)
-    supplied = as_told(supplied, weights, log_weights)
+    supplied = log_density.as_told(as_told(supplied, weights, log_weights), density_column)
     if supplied.nameless and not re.search(r"\bcolumn\d", " ".join(mapping.values())):
         supplied = positions.in_model_order(supplied, model, free_names)
     found, spare, notes = _find(supplied, model, mapping, wanted)
@@ -62,7 +65,9 @@ def match(
         supplied = unasked(supplied, spare, [each[0] for each in _absent(needed, found).values()])
     if weights != "none":
         spare = [column for column in spare if not is_weight(column)]
-    extra = [column for column in spare if not is_bookkeeping(column)]
+    if density_column is None:
+        supplied = log_density.unasked(supplied, spare)
+    extra = [c for c in spare if not (is_bookkeeping(c) or log_density.is_log_density(c))]
     lone = len(extra) == len(free_names) == 1 and not found and not asked.keys() - {*free_names}
     if lone and not hints.transform(free_names, extra):
         found[free_names[0]] = _Found(supplied.draws.flat(extra[0]), [extra[0]])

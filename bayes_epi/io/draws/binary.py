@@ -1,4 +1,4 @@
-"""Draws in netCDF and NumPy files."""
+"""Draws in HDF5, netCDF and NumPy files."""
 
 import re
 import warnings
@@ -9,7 +9,9 @@ from pathlib import Path
 import numpy as np
 
 from bayes_epi.errors import InputError
+from bayes_epi.io.draws.ensemble import read_backend
 from bayes_epi.io.draws.memory import from_memory
+from bayes_epi.io.draws.nested import from_dynesty, holds_results
 from bayes_epi.io.draws.supplied import Supplied, check_size
 
 
@@ -24,6 +26,12 @@ def reading(path: Path, kind: str, remedy: str) -> Iterator[None]:
     except Exception as error:
         detail = str(error).partition("\n")[0][:100]
         raise InputError(f"{path} cannot be read as {kind} ({detail}). {remedy}") from error
+
+
+def read_hdf5(path: Path) -> Supplied:
+    with reading(path, "netCDF or emcee's HDF5", "Let the sampler finish, or save it again."):
+        supplied = read_backend(path)
+    return supplied or read_netcdf(path)
 
 
 def read_netcdf(path: Path) -> Supplied:
@@ -43,6 +51,8 @@ def read_numpy(path: Path) -> Supplied:
             return from_memory(stored, str(path))
         with stored:
             check_size(sum(member.file_size for member in stored.zip.infolist()) // 8, str(path))
+            if holds_results(stored.files):
+                return from_dynesty(stored, str(path))
             arrays = dict(stored)
         if not all(isinstance(array, np.ndarray) for array in arrays.values()):
             raise InputError(f"{path} is a workbook or an archive. Save the draws as CSV.")

@@ -20,6 +20,8 @@ STATISTIC = re.compile(
     r"|accept(ed|ance)?([ ._]?(rate|prob))?|diverging",
     re.I,
 )
+# Readers add these columns after the parameters, where the source saved them.
+LOG_PROB, LOG_LIKELIHOOD = "log_prob__", "loglik__"
 
 
 def is_bookkeeping(name: str) -> bool:

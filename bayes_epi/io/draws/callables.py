@@ -10,7 +10,7 @@ import numpy as np
 
 from bayes_epi.errors import InputError
 from bayes_epi.io.draws.chains import combine
-from bayes_epi.io.draws.memory import from_memory
+from bayes_epi.io.draws.objects import from_object
 from bayes_epi.io.draws.supplied import Supplied
 from bayes_epi.wording import listed
 
@@ -42,7 +42,7 @@ def from_callable(sampler: Callable, chains: int, seed: int, length: int | None)
         start = time.process_time()
         result = sampler(*call.args, **call.kwargs)
         seconds += time.process_time() - start
-        parts.append(from_memory(result, f"the result of {source}"))
+        parts.append(from_object(result, f"the result of {source}"))
     supplied = combine(parts, f"the result of {source}")
     if length is not None and "length" not in roles.values():
         supplied = supplied.noting(f"{source} has no parameter named draws: it chose the length.")

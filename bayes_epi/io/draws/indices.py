@@ -14,6 +14,7 @@ from bayes_epi.wording import listed
 
 BRACKETED = re.compile(r"(.+?)\s*\[(.+)\]")
 SUFFIX = re.compile(r"[._ ]?([0-9]+(?:[._]+[0-9]+)*)\.?")
+R_INTERCEPTS = ("(Intercept)", "X.Intercept.")  # data.frame makes the second of the first
 DIGITS = re.compile(r"[0-9]{1,18}")
 
 type Index = tuple[str, ...]
@@ -34,6 +35,7 @@ class Element:
 
 def loosely(name: str) -> str:
     """Without case and punctuation. A leading minus is not punctuation."""
+    name = "Intercept" if name in R_INTERCEPTS else name
     return re.sub(r"[\s._^]|(?<=\w)-", "", unicodedata.normalize("NFKC", name).casefold())
 
 

@@ -1,4 +1,4 @@
-"""Draws in Python objects: arrays, mappings, lists, pandas and emcee."""
+"""Draws in Python objects: arrays, mappings, lists, pandas and samplers."""
 
 import itertools
 from collections.abc import Mapping, Sequence
@@ -14,7 +14,9 @@ from bayes_epi.errors import InputError
 from bayes_epi.io.draws.axes import SHORTEST_CHAIN, steps_come_first
 from bayes_epi.io.draws.bookkeeping import CHAIN, from_columns
 from bayes_epi.io.draws.chains import combine
+from bayes_epi.io.draws.ensemble import from_emcee, is_emcee
 from bayes_epi.io.draws.labelled import from_xarray
+from bayes_epi.io.draws.nested import from_dynesty, holds_results, is_dynesty
 from bayes_epi.io.draws.supplied import FORMS, Alternative, Supplied, check_size, floats, numbered
 from bayes_epi.io.draws.weights import may_be_weight
 from bayes_epi.wording import listed
@@ -24,8 +26,10 @@ def from_memory(data: Any, source: str, first: int = 0) -> Supplied:
     """`first` is the index given to the first element of a vector."""
     if isinstance(data, Draws):
         return Supplied(data, source, base=0)
-    if hasattr(type(data), "get_chain"):
-        return _from_emcee(data, source)
+    if is_emcee(data):
+        return from_emcee(data, source)
+    if is_dynesty(data) or (isinstance(data, Mapping) and holds_results(data)):
+        return from_dynesty(data, source)
     if type(data).__module__.startswith("xarray"):
         return from_xarray(data, source)
     if isinstance(data, pd.Series | pd.DataFrame):
@@ -39,12 +43,12 @@ def from_memory(data: Any, source: str, first: int = 0) -> Supplied:
     return from_array(floats(data, source), source)
 
 
-def from_array(array: np.ndarray, source: str, walkers: bool = False) -> Supplied:
+def from_array(array: np.ndarray, source: str) -> Supplied:
     shape, lone = array.shape, array.ndim == 2
     if array.ndim > 3:
         raise InputError(f"{source} is shaped {shape}. Give (chain, draw, parameter), or a dict.")
     wide = lone and shape[0] < shape[1]
-    walkers = walkers or (array.ndim == 3 and steps_come_first([array], source))
+    walkers = array.ndim == 3 and steps_come_first([array], source)
     if walkers:
         axes, array = "emcee's (step, walker, parameter)", array.transpose(2, 1, 0)
     elif array.ndim == 3:
@@ -59,22 +63,6 @@ def from_array(array: np.ndarray, source: str, walkers: bool = False) -> Supplie
     return Supplied(
         draws, source, nameless=True, matrix=("wide" if wide else "tall") if lone else None
     )
-
-
-def _from_emcee(sampler: Any, source: str) -> Supplied:
-    try:
-        chain = sampler.get_chain()
-    except AttributeError as error:  # how emcee says that it has not run
-        raise InputError(f"{source}: {error}. Run the sampler first.") from error
-    supplied = from_array(np.atleast_3d(floats(chain, source)), source, walkers=True)
-    given = getattr(sampler, "parameter_names", None) or {}
-    names: dict[int, str] = {}
-    for name, at in given.items():  # a position, or a list of them for a vector
-        names |= {p: f"{name}[{i}]" for i, p in enumerate(at)} if np.ndim(at) else {at: name}
-    if not names:
-        return supplied
-    named = tuple(names.get(at, name) for at, name in enumerate(supplied.draws.names))
-    return Supplied(replace(supplied.draws, names=named), source)
 
 
 def _from_frame(frame: pd.DataFrame, source: str) -> Supplied:
@@ -111,6 +99,8 @@ def _is_scalar(item: Any) -> bool:
 
 
 def _is_table(item: Any) -> bool:
+    if is_emcee(item) or is_dynesty(item):
+        return True
     module = type(item).__module__
     return isinstance(item, Mapping | pd.DataFrame | Draws) or module.startswith("xarray")
 
@@ -133,6 +123,8 @@ def _from_list(items: Sequence[Any], source: str, first: int) -> Supplied:
     if len(parts) < len(items):
         raise InputError(f"{source} mixes arrays and single values. Give a dict of the draws.")
     head = items[0]
+    if isinstance(head, dict) and holds_results(head):
+        return _chains(items, source, first)
     if isinstance(head, dict) and len(items) > max(map(_length, head.values()), default=0):
         if not all(isinstance(row, Mapping) and row.keys() == head.keys() for row in items):
             raise InputError(f"{source}: every draw needs the keys {listed(list(map(str, head)))}.")

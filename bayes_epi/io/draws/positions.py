@@ -8,7 +8,15 @@ import numpy as np
 
 from bayes_epi.errors import InputError
 from bayes_epi.expressions import names_in
-from bayes_epi.io.draws.bookkeeping import CHAIN, ITERATION, counts, from_columns, is_bookkeeping
+from bayes_epi.io.draws.bookkeeping import (
+    CHAIN,
+    ITERATION,
+    LOG_LIKELIHOOD,
+    LOG_PROB,
+    counts,
+    from_columns,
+    is_bookkeeping,
+)
 from bayes_epi.io.draws.chains import combine
 from bayes_epi.io.draws.indices import Model
 from bayes_epi.io.draws.options import option
@@ -38,7 +46,7 @@ def names_option(
 
 def in_model_order(supplied: Supplied, model: Model, free: Sequence[str]) -> Supplied:
     draws = supplied.draws
-    width = len(draws.names)
+    width = len(_own_columns(supplied))
     fitting = [names for names in (free, model.names) if len(names) == width]
     chains = len(free) == 1 < width and supplied.matrix == "wide"
     remedy = f"Name the columns in their order with {names_option(supplied, model, free)}."
@@ -63,7 +71,14 @@ def in_model_order(supplied: Supplied, model: Model, free: Sequence[str]) -> Sup
             f"their order with {names_option(supplied, model, free, counters[0])}."
         )
     note = f"The columns have no names, and were taken in the model's order: {listed(fitting[0])}."
-    return replace(_renamed(supplied, fitting[0]), base=0).noting(note)
+    names = [*fitting[0], *draws.names[width:]]
+    return replace(_renamed(supplied, names), base=0).noting(note)
+
+
+def _own_columns(supplied: Supplied) -> tuple[str, ...]:
+    """Without a log density that a reader added at the end."""
+    names = supplied.draws.names
+    return names[:-1] if names[-1] in (LOG_PROB, LOG_LIKELIHOOD) else names
 
 
 def with_names(
@@ -81,8 +96,8 @@ def with_names(
             vectors[used[0]] = [used[0] + name[len(target) :] for name in vectors[target]]
     names = [element for name in given for element in vectors.get(name, [name])]
     draws = supplied.draws
-    width = len(draws.names)
-    kept: list[str] = []
+    width = len(_own_columns(supplied))
+    kept = list(draws.names[width:])
     if len(names) == 1 < width and supplied.matrix and not any(weights):
         draws = replace(draws, values=draws.values.reshape(1, -1), lengths=draws.lengths * width)
         note = f"The array was read as {width} chains of {names[0]}."
@@ -99,6 +114,7 @@ def with_names(
                 f"--names stands for {len(names):,} columns ({listed(names)}), but "
                 f"{supplied.source} has {len(parameters):,}: {listed(parameters)}. Name each one."
             )
+        kept += [n for n in draws.names if n.endswith("__") and n not in (*parameters, *kept)]
         supplied = replace(supplied, draws=draws.select([*parameters, *kept]))
     check_distinct([*names, *kept], "--names")
     note = f"The columns were named {listed(names)}."

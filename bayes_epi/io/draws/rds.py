@@ -1,4 +1,4 @@
-"""Draws in R's .rds files: matrices, data frames, and the classes of coda, rjags and posterior."""
+"""Draws in R's .rds files: matrices, data frames, and the classes of its MCMC packages."""
 
 from dataclasses import dataclass, replace
 from pathlib import Path
@@ -8,8 +8,10 @@ import numpy as np
 import pandas as pd
 
 from bayes_epi.errors import InputError
+from bayes_epi.io.draws import metrop
 from bayes_epi.io.draws.binary import reading
 from bayes_epi.io.draws.memory import elements, from_memory
+from bayes_epi.io.draws.r_stream import without_code
 from bayes_epi.io.draws.supplied import Supplied
 
 REMEDY = "In R, convert it first: saveRDS(posterior::as_draws_df(x), file)."
@@ -25,16 +27,20 @@ class _Variable:
 def read_rds(path: Path) -> Supplied:
     import rdata
 
-    classes = {
+    classes: dict[Any, Any] = {
         **rdata.conversion.DEFAULT_CLASS_MAP,
         "mcmc.list": _from_mcmc_list,
         "mcarray": _from_mcarray,
         "rvar": _from_rvar,
+        **metrop.CLASSES,
     }
     with reading(path, "R data", REMEDY):
-        parsed = rdata.parser.parse_file(path)
+        parsed = rdata.parser.parse_data(without_code(path.read_bytes()), extension=".rds")
         _unname_dims(parsed.object, path)
-        stored = _plain(rdata.conversion.convert(parsed, classes))
+        stored = rdata.conversion.convert(parsed, classes)
+        if runs := metrop.from_runs(stored, str(path)):
+            return runs
+        stored = _plain(stored)
         return from_memory(stored, str(path), first=1).changed(lambda s: replace(s, base=1))
 
 

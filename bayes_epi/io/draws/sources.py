@@ -13,12 +13,18 @@ from bayes_epi.errors import InputError
 from bayes_epi.io.draws import binary, coda, rds
 from bayes_epi.io.draws.callables import from_callable
 from bayes_epi.io.draws.chains import combine
-from bayes_epi.io.draws.memory import from_memory
+from bayes_epi.io.draws.nested import SAVE_RESULTS
+from bayes_epi.io.draws.objects import from_object
 from bayes_epi.io.draws.supplied import MAX_BYTES, Supplied, check_size
 from bayes_epi.io.draws.table import read_delimited
 from bayes_epi.wording import listed
 
+OPENING = 1_000  # bytes: enough for a pickle to name the library of its first object
 SAVE_PICKLE = "Loading one can run any code. Save the draws with np.savez, to_csv or to_netcdf."
+SAVE_DYNESTY = (
+    f"Loading one can run any code. In the script that ran the sampler, add {SAVE_RESULTS}; "
+    "dynesty.NestedSampler.restore(file) gives back the sampler from your own checkpoint."
+)
 SAVE_WORKSPACE = "Save the draws alone, with saveRDS."
 REFUSED = {
     **dict.fromkeys((".pkl", ".pickle", ".joblib"), f"is a pickle. {SAVE_PICKLE}"),
@@ -51,7 +57,7 @@ def read_draws(
         check_size(chains * (length or 1), "The run")
         supplied = from_callable(source, chains, seed, length)
     else:
-        supplied = from_memory(source, "the input")
+        supplied = from_object(source, "the input")
     return supplied.changed(lambda reading: _trimmed(reading, warmup, thin))
 
 
@@ -118,11 +124,15 @@ def _with_indexes(paths: Sequence[Path]) -> list[tuple[Path, Path | None]]:
 
 def _read(path: Path, index: Path | None) -> Supplied:
     with path.open("rb") as file:
-        signature = file.read(6)
+        signature = file.read(OPENING)
     suffix = ".pkl" if signature.startswith(b"\x80") else path.suffix.lower()
+    if suffix == ".pkl" and b"dynesty" in signature:
+        raise InputError(f"{path} is a pickle from dynesty. {SAVE_DYNESTY}")
     if suffix in REFUSED:
         raise InputError(f"{path} {REFUSED[suffix]}")
-    if signature.startswith((b"\x89HDF", b"CDF\x01", b"CDF\x02")):
+    if signature.startswith(b"\x89HDF"):
+        return binary.read_hdf5(path)
+    if signature.startswith((b"CDF\x01", b"CDF\x02")):
         return binary.read_netcdf(path)
     if signature.startswith((b"\x93NUMPY", b"PK\x03\x04")):
         return binary.read_numpy(path)

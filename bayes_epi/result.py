@@ -3,7 +3,7 @@
 from collections.abc import Iterable
 from dataclasses import dataclass, field
 from pathlib import Path
-from typing import TYPE_CHECKING, Literal
+from typing import TYPE_CHECKING, Any, Literal
 
 import numpy as np
 
@@ -148,6 +148,32 @@ class Fit:
         return self.draws.seconds
 
 
+@dataclass(frozen=True)
+class Outcome:
+    """How a fit did on one data set."""
+
+    number: int
+    made: str  # where the data came from
+    verdict: Verdict
+    basis: Literal["reference", "ranks", "failure", "unchecked"]
+    reason: str
+    ess: float = np.nan
+    largest: float = np.nan  # difference in any mean, in posterior sds
+    ruled_out: float = np.nan  # as for a `Fit`
+
+
+@dataclass(frozen=True)
+class Calibration:
+    """What `calibrate` adds to the result of its worst data set."""
+
+    datasets: list[Outcome]  # those that were fitted
+    planned: int
+    worst: int  # its number
+    made: str  # how the data sets were made
+    dataset: dict[str, Any]  # the worst, as it is saved. `calibrate(dataset=...)` repeats it
+    command: str = ""  # so does this
+
+
 @dataclass(frozen=True, eq=False, repr=False)
 class Result:
     name: str
@@ -172,6 +198,7 @@ class Result:
     prior_standing: Standing = "unchecked"
     leading: list[str] = field(default_factory=list)  # the parameters behind the headline
     command: str = ""  # repeats the run
+    calibration: Calibration | None = None
 
     @property
     def compared(self) -> list[Fit]:

@@ -4,9 +4,11 @@ import hashlib
 import json
 import math
 import os
+import shutil
 import tempfile
 from collections.abc import Mapping
 from concurrent.futures import ThreadPoolExecutor
+from contextlib import suppress
 from dataclasses import asdict, fields
 from pathlib import Path
 from typing import Any
@@ -19,28 +21,40 @@ from bayes_epi.errors import InputError
 from bayes_epi.io.atomic import cannot_write, staging
 from bayes_epi.result import (
     Answer,
+    Calibration,
     Cause,
     Description,
     Difference,
     Fit,
+    Outcome,
     Predictive,
     Result,
     worst_verdict,
 )
+from bayes_epi.roll import Outcome, Roll
 
 FORMAT_VERSION = 2  # it only adds keys to version 1, for which their defaults serve
 MANIFEST = "result.json"
+WORST_DATASET = "dataset.json"
+CLASS_FILES = ["index.html", "verdicts.csv"]  # beside the authors' folders
 ANSWER_LISTS = ("answers", "forest")
 PER_DRAW = ("log_weights", "particles", "log_densities")
 
 type Documents = Mapping[str, str]  # the report's files, by name
 
 
-def save(result: Result, directory: Path, documents: Documents) -> Path:
-    trees = {
-        _draws_file(name): _tree(fit.draws, result.predictive if name == result.reference else None)
-        for name, fit in result.fits.items()
-    }
+def save(
+    result: Result, directory: Path, documents: Documents, reference: Path | None = None
+) -> Path:
+    """`reference` is a file that already holds this result's reference draws."""
+    trees: dict[str, xr.DataTree | Path] = {}
+    for name, fit in result.fits.items():
+        if name == result.reference:
+            trees[_draws_file(name)] = reference or _tree(fit.draws, result.predictive)
+        else:
+            trees[_draws_file(name)] = _tree(fit.draws, None)
+    if result.calibration:
+        documents = {**documents, WORST_DATASET: json.dumps(result.calibration.dataset) + "\n"}
     return _replace(directory, _record(result), trees, documents)
 
 
@@ -52,13 +66,70 @@ def save_index(results: Mapping[str, Result], directory: Path, documents: Docume
     return _replace(directory, record, {}, documents)
 
 
+def save_roll(
+    roll: Roll, directory: Path, documents: Documents, own: Mapping[str, Documents]
+) -> Path:
+    """A class. Each author's folder is a whole result, with its `own` documents."""
+    # Any refusal comes before the first change.
+    require_writable(directory, list(documents))
+    for name, outcome in roll.items():
+        fits = outcome.result.fits if outcome.result else ()
+        require_writable(directory / name, [*map(_draws_file, fits), *own.get(name, ())])
+    # First, since where case is ignored, one of their folders may be about to be used again.
+    for name in _manifest(directory).get("results", {}).keys() - roll.keys():
+        _remove(directory / Path(name).name)
+    reference = None
+    for name, outcome in roll.items():
+        if outcome.result is None:
+            _replace(directory / name, _outcome_record(outcome), {}, own.get(name, {}))
+        else:
+            save(outcome.result, directory / name, own.get(name, {}), reference)
+            reference = reference or directory / name / _draws_file(outcome.result.reference)
+    record = {
+        "format_version": FORMAT_VERSION,
+        "verdict": roll.verdict,
+        "reason": roll.reason,
+        "command": roll.command,
+        "left_out": roll.left_out,
+        "results": {name: _outcome_record(outcome) for name, outcome in roll.items()},
+    }
+    return _replace(directory, record, {}, documents)
+
+
+def _outcome_record(outcome: Outcome) -> dict[str, Any]:
+    found = {"outcome": outcome.word, "sources": outcome.sources}
+    if outcome.result:
+        return _record(outcome.result) | found
+    unread = {"verdict": outcome.verdict, "reason": outcome.error, "error": outcome.error}
+    return {"format_version": FORMAT_VERSION, **unread, "fits": {}, **found}
+
+
+def _remove(directory: Path) -> None:
+    """An earlier result, and its folder if that holds nothing else."""
+    with suppress(OSError):
+        if directory.name not in ("", "..") and "results" not in _manifest(directory):
+            for name in saved_files(directory):
+                (directory / name).unlink(missing_ok=True)
+            directory.rmdir()
+
+
+def _write_draws(tree: xr.DataTree | Path, file: Path) -> None:
+    if not isinstance(tree, Path):
+        tree.to_netcdf(file, engine="h5netcdf")
+        return
+    try:  # a hard link takes no room, and the folder can still be moved or sent alone
+        os.link(tree, file)
+    except OSError:
+        shutil.copyfile(tree, file)
+
+
 def _replace(
-    directory: Path, record: dict, trees: Mapping[str, xr.DataTree], documents: Documents
+    directory: Path, record: dict, trees: Mapping[str, xr.DataTree | Path], documents: Documents
 ) -> Path:
     """Everything is written aside first, so that a failure leaves an earlier result whole."""
     with staging(directory) as scratch:
         for name, tree in trees.items():
-            tree.to_netcdf(scratch / name, engine="h5netcdf")
+            _write_draws(tree, scratch / name)
         files = [*trees, *documents]
         manifest = json.dumps(_without_nan(record | {"files": files}), indent=1) + "\n"
         for name, text in {**documents, MANIFEST: manifest}.items():
@@ -90,12 +161,7 @@ def require_writable(directory: Path, files: list[str]) -> None:
 
 def claim(directory: Path, files: list[str]) -> set[str]:
     """The files of an earlier result there. Refuses to replace any file that is not one."""
-    try:
-        record = json.loads((directory / MANIFEST).read_bytes())
-        earlier = {Path(name).name for name in record["files"] if record["format_version"]}
-        ours = earlier | {MANIFEST}
-    except (OSError, ValueError, KeyError, TypeError):
-        earlier = ours = set()
+    ours = saved_files(directory)
     for name in (*files, MANIFEST):
         path = directory / name
         if path.is_dir() or (path.exists() and name not in ours):
@@ -103,7 +169,24 @@ def claim(directory: Path, files: list[str]) -> set[str]:
                 f"{path} is not part of a saved result, and saving would replace it. "
                 "Move it, or choose another folder."
             )
-    return earlier
+    return ours - {MANIFEST}
+
+
+def saved_files(directory: Path) -> set[str]:
+    """The files there that are part of a saved result."""
+    try:
+        return {MANIFEST, *(Path(name).name for name in _manifest(directory)["files"])}
+    except (KeyError, TypeError):
+        return set()
+
+
+def _manifest(directory: Path) -> dict[str, Any]:
+    """Empty unless it is one of ours."""
+    try:
+        record = json.loads((directory / MANIFEST).read_bytes())
+        return record if record["format_version"] else {}
+    except (OSError, ValueError, KeyError, TypeError):
+        return {}
 
 
 def load(path: str | Path) -> Result:
@@ -116,6 +199,8 @@ def load(path: str | Path) -> Result:
         if "results" in record:
             folders = ", ".join(record["results"])
             raise InputError(f"{manifest} lists several results. Load one folder of: {folders}.")
+        if "error" in record:
+            raise InputError(f"{manifest} holds no draws, as none were read: {record['error']}")
         del record["files"]
         for check in ("fit", "prior"):
             record.setdefault(f"{check}_standing", "unrecorded")
@@ -129,6 +214,9 @@ def load(path: str | Path) -> Result:
         for key in ANSWER_LISTS:
             record[key] = [Answer(**_with_nan(answer)) for answer in record[key]]
         record["sensitivity"] = {n: _with_nan(row) for n, row in record["sensitivity"].items()}
+        if calibration := record.get("calibration"):
+            outcomes = [Outcome(**_with_nan(each)) for each in calibration["datasets"]]
+            record["calibration"] = Calibration(**calibration | {"datasets": outcomes})
         return Result(**record, fits=fits, predictive=predictive)
     except InputError:
         raise
@@ -147,6 +235,7 @@ def _shallow(instance: Any, without: set[str]) -> dict[str, Any]:
 def _record(result: Result) -> dict[str, Any]:
     record = {"format_version": FORMAT_VERSION, **_shallow(result, without={"fits", "predictive"})}
     record["description"] = asdict(result.description)
+    record["calibration"] = result.calibration and asdict(result.calibration)
     record |= {key: list(map(asdict, getattr(result, key))) for key in ANSWER_LISTS}
     record["fits"] = {name: _fit_record(fit) for name, fit in result.fits.items()}
     return record

@@ -14,8 +14,10 @@ if TYPE_CHECKING:
     from bayes_epi.models.lookup import define
     from bayes_epi.posterior.target import Target
     from bayes_epi.result import Result
+    from bayes_epi.workflows.calibrate import calibrate
     from bayes_epi.workflows.check import check
     from bayes_epi.workflows.components import check_conditionals, check_density, check_step
+    from bayes_epi.workflows.each import check_each
     from bayes_epi.workflows.run import run
 
 __all__ = [
@@ -23,9 +25,11 @@ __all__ = [
     "InputError",
     "Result",
     "Target",
+    "calibrate",
     "check",
     "check_conditionals",
     "check_density",
+    "check_each",
     "check_step",
     "data_file",
     "define",
@@ -48,9 +52,11 @@ _HOMES = {
     "Target": "posterior.target",
     "load": "io.results",
     "define": "models.lookup",
+    "calibrate": "workflows.calibrate",
     "check": "workflows.check",
     "check_conditionals": "workflows.components",
     "check_density": "workflows.components",
+    "check_each": "workflows.each",
     "check_step": "workflows.components",
     "run": "workflows.run",
 }

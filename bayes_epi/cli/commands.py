@@ -6,7 +6,8 @@ from dataclasses import replace
 
 import bayes_epi
 from bayes_epi.catalogue import EXAMPLES
-from bayes_epi.cli import delivery, folders
+from bayes_epi.cli import delivery, each, folders
+from bayes_epi.cli.calibrate import calibrate as calibrate
 from bayes_epi.errors import InputError
 from bayes_epi.io import results
 from bayes_epi.report.page import documents, index_page
@@ -27,6 +28,8 @@ def run(options: Namespace) -> str:
 
 
 def check(options: Namespace) -> str:
+    if options.each:
+        return each.each(options)
     out = folders.folder_for(options)
     delivery.require_writable(out, delivery.REPORT_FILES, options)
     result = bayes_epi.check(

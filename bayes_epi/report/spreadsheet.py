@@ -8,6 +8,7 @@ from dataclasses import asdict
 from typing import Any
 
 from bayes_epi.result import Result
+from bayes_epi.roll import Outcome, Roll
 
 
 def summary_csv(result: Result) -> str:
@@ -26,6 +27,27 @@ def answers_csv(result: Result) -> str:
     given = {(answer.label, answer.q50) for answer in result.answers}
     further = [each for each in result.forest if (each.label, each.q50) not in given]
     return _csv([asdict(answer) for answer in (*result.answers, *further)])
+
+
+def verdicts_csv(roll: Roll) -> str:
+    return _csv([{"name": name, **_verdict_row(outcome)} for name, outcome in roll.items()])
+
+
+def _verdict_row(outcome: Outcome) -> dict[str, Any]:
+    fit, first = outcome.fit, outcome.causes[0] if outcome.causes else None
+    return {
+        "verdict": outcome.verdict,
+        "outcome": outcome.word,
+        "ruled_out_sd": outcome.ruled_out,
+        "cause": first.id if first else "",
+        "confidence": first.confidence if first else "",
+        "other_causes": " ".join(cause.id for cause in outcome.causes[1:]),
+        "fix": first.fix if first else "",
+        "not_compared": "; ".join(fit.missing) if fit else "",
+        "draws": fit.draws.size if fit else "",
+        "source": "; ".join(outcome.sources),
+        "reason": outcome.reason,
+    }
 
 
 def _csv(rows: Sequence[dict[str, Any]]) -> str:

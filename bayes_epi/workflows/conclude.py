@@ -75,6 +75,12 @@ def conclude(
     )
 
 
+def with_fit(result: Result, reference: Reference, fit: Fit) -> Result:
+    """`result` for one set of draws. Its answers and checks of the model rest on the reference."""
+    fits = {reference.name: reference.as_fit(), fit.name: fit}
+    return replace(result, verdict=fit.verdict, reason=_reason([fit], reference), fits=fits)
+
+
 def _model_checks(
     problem: Problem, reference: Reference, rng: np.random.Generator, include_data: bool
 ) -> dict[str, Any]:

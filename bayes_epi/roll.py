@@ -9,14 +9,14 @@ import numpy as np
 
 from bayes_epi.result import Cause, Fit, Result, Verdict, worst_verdict
 
-# The middle two and the last all have the verdict inconclusive, but call for different work.
+# All but agree and disagree have the verdict inconclusive, but call for different work.
 type Word = Literal["agree", "no fault found", "undecided", "disagree", "not read"]
 WORDS: tuple[Word, ...] = ("agree", "no fault found", "undecided", "disagree", "not read")
 
 
 @dataclass(frozen=True, eq=False)
-class Outcome:
-    """One author's result, or the error that stood in its way."""
+class Entry:
+    """One author's outcome: a result, or the error that stood in its way."""
 
     sources: tuple[str, ...]  # as `check` would take them. Empty for draws held in memory
     result: Result | None = field(default=None, repr=False)
@@ -58,16 +58,16 @@ class Outcome:
 
 
 @dataclass(frozen=True, eq=False, repr=False)
-class Roll(Mapping[str, Outcome]):
+class Roll(Mapping[str, Entry]):
     """Outcomes by author. Each name can also be that of a folder."""
 
     title: str
-    outcomes: dict[str, Outcome]
+    outcomes: dict[str, Entry]
     false_alarm: float  # one right author's chance of a disagree, at most
     left_out: dict[str, str] = field(default_factory=dict)  # files that are nobody's work, and why
     command: str = ""  # repeats the run
 
-    def __getitem__(self, name: str) -> Outcome:
+    def __getitem__(self, name: str) -> Entry:
         return self.outcomes[name]
 
     def __iter__(self) -> Iterator[str]:

@@ -7,7 +7,7 @@ from dataclasses import replace
 from bayes_epi.cli import delivery, folders
 from bayes_epi.io import results
 from bayes_epi.report.text import as_text
-from bayes_epi.roll import Outcome
+from bayes_epi.roll import Entry
 from bayes_epi.workflows.each import check_each
 
 log = logging.getLogger(__name__)
@@ -41,7 +41,7 @@ def each(options: Namespace) -> str:
     return roll.verdict
 
 
-def _with_command(outcome: Outcome, options: Namespace) -> Outcome:
+def _with_command(outcome: Entry, options: Namespace) -> Entry:
     """The command that checks this author alone. The one that was typed may name the others."""
     if outcome.result is None:
         return outcome

@@ -31,7 +31,7 @@ from bayes_epi.result import (
     Result,
     worst_verdict,
 )
-from bayes_epi.roll import Outcome, Roll
+from bayes_epi.roll import Entry, Roll
 
 FORMAT_VERSION = 2  # it only adds keys to version 1, for which their defaults serve
 MANIFEST = "result.json"
@@ -96,7 +96,7 @@ def save_roll(
     return _replace(directory, record, {}, documents)
 
 
-def _outcome_record(outcome: Outcome) -> dict[str, Any]:
+def _outcome_record(outcome: Entry) -> dict[str, Any]:
     found = {"outcome": outcome.word, "sources": outcome.sources}
     if outcome.result:
         return _record(outcome.result) | found

@@ -9,7 +9,7 @@ from bayes_epi.report.page import documents
 from bayes_epi.report.spreadsheet import verdicts_csv
 from bayes_epi.report.templating import render
 from bayes_epi.report.text import WIDTH, _printable, _wrap
-from bayes_epi.roll import WORDS, Outcome, Roll
+from bayes_epi.roll import WORDS, Entry, Roll
 from bayes_epi.wording import first_sentence, listed, rounded_up
 
 log = logging.getLogger(__name__)
@@ -31,7 +31,7 @@ MEANINGS = {
 }
 
 
-def finding(outcome: Outcome) -> str:
+def finding(outcome: Entry) -> str:
     """What a row says after its word."""
     if (fit := outcome.fit) is None:
         return outcome.error
@@ -61,14 +61,14 @@ def false_alarms(roll: Roll) -> str:
 
 def roll_text(roll: Roll) -> str:
     name_width = min(NAME_WIDTH, max(map(len, ["author", *roll])))
-    word_width = max(map(len, WORDS))
-    rows = [(name, outcome.word, finding(outcome)) for name, outcome in roll.items()]
+    word_width = max(map(len, WORDS)) + 1
+    rows = [(name, f"{outcome.word};", finding(outcome)) for name, outcome in roll.items()]
     lines = [roll.title, ""]
     for name, word, text in [("author", "outcome", "finding"), *rows]:
         if len(name) > name_width:
             lines.append(name)
         shown = name if len(name) <= name_width else ""
-        start = f"{shown:<{name_width}}  {word:<{word_width}}  "
+        start = f"{shown:<{name_width}}  {word:<{word_width}} "
         lines += textwrap.wrap(
             text.strip() or "–",
             WIDTH,
@@ -109,7 +109,7 @@ def authors_documents(roll: Roll) -> dict[str, dict[str, str]]:
     return found
 
 
-def _own_documents(title: str, outcome: Outcome) -> dict[str, str]:
+def _own_documents(title: str, outcome: Entry) -> dict[str, str]:
     why = "There were no draws to judge, so this says nothing of whether the sampler is right."
     if outcome.result:
         try:

@@ -8,7 +8,7 @@ from dataclasses import asdict
 from typing import Any
 
 from bayes_epi.result import Result
-from bayes_epi.roll import Outcome, Roll
+from bayes_epi.roll import Entry, Roll
 
 
 def summary_csv(result: Result) -> str:
@@ -33,7 +33,7 @@ def verdicts_csv(roll: Roll) -> str:
     return _csv([{"name": name, **_verdict_row(outcome)} for name, outcome in roll.items()])
 
 
-def _verdict_row(outcome: Outcome) -> dict[str, Any]:
+def _verdict_row(outcome: Entry) -> dict[str, Any]:
     fit, first = outcome.fit, outcome.causes[0] if outcome.causes else None
     return {
         "verdict": outcome.verdict,

@@ -14,7 +14,7 @@ from bayes_epi.errors import InputError
 from bayes_epi.models.problem import Problem
 from bayes_epi.priors import PriorChoice
 from bayes_epi.result import Result
-from bayes_epi.roll import Outcome, Roll
+from bayes_epi.roll import Entry, Roll
 from bayes_epi.verdict.causes.direct_check import Author
 from bayes_epi.verdict.judge import FALSE_ALARM
 from bayes_epi.workflows.examiner import Examiner, known_method, model_code, standard
@@ -148,9 +148,9 @@ def _contained[T](work: Callable[[], T]) -> T | InputError:
         return InputError(f"{type(error).__name__}: {error}. Check it alone to see where.")
 
 
-def _outcome(submission: Submission, found: Result | InputError) -> Outcome:
+def _outcome(submission: Submission, found: Result | InputError) -> Entry:
     if isinstance(found, Result):
-        return Outcome(submission.sources, found)
+        return Entry(submission.sources, found)
     error = str(found)
     cut = f"{error[:LONGEST_ERROR]}…" if len(error) > LONGEST_ERROR else error
-    return Outcome(submission.sources, error=cut)
+    return Entry(submission.sources, error=cut)

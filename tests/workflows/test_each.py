@@ -70,6 +70,7 @@ def test_every_output_tells_the_five_outcomes_apart(checked):
     assert float(rows["ample"]["ruled_out_sd"]) < TOLERANCE < float(rows[ODD]["ruled_out_sd"])
     assert rows["sluggish"]["ruled_out_sd"] == ""
     assert rows["garbled"]["verdict"] == rows[ODD]["verdict"] == "inconclusive"
+    assert "no fault found; errors above" in printed
     for text in (printed, (out / "index.html").read_text("utf-8")):
         for words in ("sd are ruled out", "duplicate-chains", "garbled.csv", "wrongly faulted"):
             assert words in " ".join(text.split())

@@ -63,7 +63,7 @@ class Roll(Mapping[str, Entry]):
 
     title: str
     outcomes: dict[str, Entry]
-    false_alarm: float  # one right author's chance of a disagree, at most
+    false_alarm: float  # the chance of a disagree that one right author is allowed
     left_out: dict[str, str] = field(default_factory=dict)  # files that are nobody's work, and why
     command: str = ""  # repeats the run
 

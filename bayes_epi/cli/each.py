@@ -1,13 +1,15 @@
 """`check --each`: check a class, save and print its outcomes, and return the verdict."""
 
+import hashlib
 import logging
 from argparse import Namespace
 from dataclasses import replace
+from pathlib import Path
 
 from bayes_epi.cli import delivery, folders
 from bayes_epi.io import results
 from bayes_epi.report.text import as_text
-from bayes_epi.roll import Entry
+from bayes_epi.roll import Entry, Roll
 from bayes_epi.workflows.each import check_each
 
 log = logging.getLogger(__name__)
@@ -29,6 +31,7 @@ def each(options: Namespace) -> str:
     )
     outcomes = {name: _with_command(outcome, options) for name, outcome in roll.items()}
     roll = replace(roll, outcomes=outcomes, command=delivery.command(options))
+    out = _unshared(out, options, roll)
     roll.save(out, report=not options.no_report)
     if options.json:
         print((out / results.MANIFEST).read_text(), end="")
@@ -39,6 +42,19 @@ def each(options: Namespace) -> str:
         delivery.show(repr(roll))
     log.info("saved %s", out / ("verdicts.csv" if options.no_report else "index.html"))
     return roll.verdict
+
+
+def _unshared(folder: Path, options: Namespace, roll: Roll) -> Path:
+    """Next week's work in the same folder must not replace this week's result."""
+    if options.out:
+        return folder
+    digest = hashlib.sha256(ascii(list(roll)).encode())
+    for outcome in roll.values():
+        digest.update(outcome.fit.draws.values.tobytes() if outcome.fit else b"not read")
+    folder = folder.with_name(f"{folder.name}-{digest.hexdigest()[:6]}")
+    read = [outcome.result for outcome in roll.values() if outcome.result]
+    # The draws are in the name already, but a Python model may call for a number too.
+    return folders.unshared(folder, options, replace(read[0], fits={})) if read else folder
 
 
 def _with_command(outcome: Entry, options: Namespace) -> Entry:

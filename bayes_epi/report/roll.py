@@ -53,8 +53,8 @@ def false_alarms(roll: Roll) -> str:
     if not judged:
         return ""
     return (
-        f"A right sampler has at most a {roll.false_alarm:.1%} chance of a disagree. If all "
-        f"{judged} that were read were right, up to {judged * roll.false_alarm:.2g} would be "
+        f"A right sampler is allowed a {roll.false_alarm:.1%} chance of a disagree. If all "
+        f"{judged} that were read were right, about {judged * roll.false_alarm:.2g} would be "
         "wrongly faulted on average. Before marking one down, ask for a run with another seed."
     )
 

@@ -135,6 +135,15 @@ def test_saving_again_leaves_nothing_stale_and_nothing_of_the_users_is_lost(exac
     assert left == {"result.json", "verdicts.csv", "a/result.json", "a/report.html", "c/marks.txt"}
 
 
+def test_other_work_in_the_same_folder_is_saved_apart(exact, tmp_path, monkeypatch):
+    monkeypatch.chdir(tmp_path)
+    for size in (400, 800, 800):
+        np.savez("a.npz", mu=exact(size))
+        main(["check", "--each", ".", "--model", MODEL, "--no-report"])
+    records = [json.loads(file.read_text()) for file in tmp_path.glob("results/*/result.json")]
+    assert [list(record["results"]) for record in records] == [["a"], ["a"]]
+
+
 def test_a_page_that_cannot_be_drawn_still_gives_the_verdict(exact, tmp_path, monkeypatch):
     monkeypatch.setattr("bayes_epi.report.roll.documents", lambda result: 1 / 0)
     bayes_epi.check_each({"a": {"mu": exact(2_000)}}, MODEL, tolerance=TOLERANCE).save(tmp_path)

@@ -18,6 +18,7 @@ TOPICS = (
     "old_faithful",
     "centring",
     "convergence",
+    "a_class",
     "airline_fatalities",
     "gamma_data",
     "british_doctors",

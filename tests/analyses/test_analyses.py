@@ -214,6 +214,19 @@ def test_mcse_is_honest_and_meets_the_rule_in_time(lessons):
     assert abs(honest - 0.95) < margin < 0.95 - naive
 
 
+def test_the_class_is_sorted_by_what_each_author_did(lessons):
+    rows = table(lessons["a_class"], "The class").values()
+    outcomes = {row["what they did"]: row["outcome"] for row in rows}
+    assert outcomes == {
+        "right, and long": "agree",
+        "right, but short": "no fault found",
+        "right, with tiny steps": "undecided",
+        "no Jacobian": "disagree",
+        "one seed for all chains": "disagree",
+        "a script that crashes": "not read",
+    }
+
+
 def test_the_scale_reading_misses_the_data(lessons):
     rate, scale = table(lessons["gamma_data"], "Against the data").values()
     assert scale["P(fitted mean > data's)"] < 0.01

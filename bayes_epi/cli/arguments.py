@@ -4,7 +4,9 @@ import argparse
 import re
 
 from bayes_epi.catalogue import (
+    CALIBRATION_TOLERANCE,
     DEFAULT_CHAINS,
+    DEFAULT_DATASETS,
     DEFAULT_SEED,
     DEFAULT_TIME_LIMIT,
     DEFAULT_TOLERANCE,
@@ -82,13 +84,24 @@ def parser() -> argparse.ArgumentParser:
     calibrate.add_argument(
         "fit", metavar="FILE.py:FUNCTION", help="fit(data, rng), which returns one chain"
     )
-    calibrate.add_argument("--model", required=True, metavar="MODEL", help=MODEL_HELP)
-    calibrate.add_argument("--datasets", type=int, metavar="N", help="how many to simulate")
+    calibrate.add_argument(
+        "--model",
+        required=True,
+        metavar="MODEL",
+        help="an example, a model with --data, or path/to/file.py:function for a PyMC model",
+    )
+    calibrate.add_argument(
+        "--datasets",
+        type=int,
+        metavar="N",
+        help=f"how many to fit (default: {DEFAULT_DATASETS}, or more if ranks must decide)",
+    )
     calibrate.add_argument("--dataset", metavar="FILE", help="repeat one that was saved")
     _model_options(calibrate)
     _reading_options(calibrate)
     _sampling_options(calibrate, "draws to ask of the function, if it takes `draws`")
     _output_options(calibrate)
+    calibrate.set_defaults(chains=1, tolerance=CALIBRATION_TOLERANCE)
     return top
 
 

@@ -13,7 +13,10 @@ import numpy as np
 import pymc as pm
 import pytensor
 import pytensor.tensor as pt
-from numba import njit
+from numba import carray, njit, types
+from numba.extending import intrinsic
+from pytensor.graph import graph_replace
+from pytensor.graph.traversal import graph_inputs
 
 from bayes_epi.posterior.target import MATRIX
 
@@ -29,11 +32,49 @@ def quietly() -> Iterator[None]:
         yield
 
 
+def live(values: np.ndarray) -> tuple[Any, np.ndarray]:
+    """A vector for a graph, and an array to write in. Compiled code sees what was last written.
+
+    Numba freezes any other array at the values that it had when the code was compiled.
+    """
+    vector = pytensor.shared(np.array(values, dtype=float), "live", shape=values.shape)
+    vector.tag.live = True
+    return vector, vector.get_value(borrow=True)
+
+
 @quietly()
 def jitted(vector: Any, outputs: list[Any]) -> tuple[Callable, tuple]:
-    """f(vector, *data), and that data."""
-    function = pm.compile([vector], outputs, mode="NUMBA", on_unused_input="ignore")
-    return function.vm.jit_fn, tuple(shared.get_value() for shared in function.get_shared())
+    """f(vector, *data), and that data. The graphs may hold one `live` vector."""
+    changing = [leaf for leaf in graph_inputs(outputs) if getattr(leaf.tag, "live", False)]
+    inputs = [vector]
+    if changing:
+        inputs.append(changing[0].type())
+        outputs = graph_replace(outputs, dict.fromkeys(changing, inputs[1]))
+    function = pm.compile(inputs, outputs, mode="NUMBA", on_unused_input="ignore")
+    compiled = function.vm.jit_fn
+    if changing:
+        compiled = _reading(compiled, changing[0].get_value(borrow=True))
+    return compiled, tuple(shared.get_value() for shared in function.get_shared())
+
+
+def _reading(function: Callable, array: np.ndarray) -> Callable:
+    """Hand `function` the array by its address, which is all that Numba then freezes."""
+    address, size = array.ctypes.data, array.size
+
+    @njit
+    def with_array(vector: np.ndarray, *data: Any) -> Any:
+        return function(vector, carray(_pointer(address), size), *data)  # type: ignore[call-arg]
+
+    with_array.array = array  # type: ignore[attr-defined]  # the memory must outlast the code
+    return with_array
+
+
+@intrinsic
+def _pointer(_: Any, address: Any) -> tuple[Any, Callable]:
+    def generate(context: Any, builder: Any, signature: Any, arguments: Any) -> Any:
+        return builder.inttoptr(arguments[0], context.get_value_type(signature.return_type))
+
+    return types.CPointer(types.float64)(address), generate
 
 
 def over_columns(vector: Any, graphs: Sequence[Any], rows: int) -> Callable:

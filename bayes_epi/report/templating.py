@@ -9,6 +9,7 @@ from urllib.parse import quote
 from jinja2 import Environment, PackageLoader, StrictUndefined
 
 from bayes_epi import wording
+from bayes_epi.report.calibration import dataset_rows, how_to_repeat, tally
 from bayes_epi.report.colours import pen_for
 from bayes_epi.report.provenance import columns_used, records_warning
 from bayes_epi.report.standings import answer_leads, plain_lines
@@ -39,6 +40,9 @@ def _environment() -> Environment:
         answer_leads=answer_leads,
         columns_used=columns_used,
         records_warning=records_warning,
+        dataset_rows=dataset_rows,
+        how_to_repeat=how_to_repeat,
+        tally=tally,
         share=_share,
         sds=_sds,
         pen=pen_for,

@@ -5,6 +5,7 @@ from collections.abc import Mapping
 
 import numpy as np
 
+from bayes_epi.report.calibration import dataset_rows, how_to_repeat, tally
 from bayes_epi.report.labels import labelled
 from bayes_epi.report.provenance import columns_used, records_warning
 from bayes_epi.report.standings import Line, answer_leads, plain_lines
@@ -14,6 +15,7 @@ from bayes_epi.wording import count, listed, number, percent
 WIDTH = 100
 LABEL_WIDTH = 52
 PARAMETERS_SHOWN = 8
+DATASETS_SHOWN = 8
 HEADER = ("parameter", "sampler", "mean", "sd", "95% interval", "R-hat", "ESS", "MCSE %", "z")
 
 
@@ -22,23 +24,28 @@ def as_text(result: Result, details: bool = False) -> str:
     result = labelled(result)
     details = details or samplers_are_the_answer(result)
     lines = plain_lines(result)
-    verdict = _wrap(f"{result.verdict.upper()}. {result.reason}")
+    verdict = wrapped(f"{result.verdict.upper()}. {result.reason}")
     title = [result.description.title]
     if answer_leads(result):
         blocks = [title, _answer(result), _standings(lines), _answers(result)]
         if details or result.verdict != "agree":
             blocks += [verdict, *_causes(result)]
+    elif calibration := result.calibration:
+        blocks = [title + verdict, *_causes(result)]
+        blocks.append(_table(dataset_rows(calibration, DATASETS_SHOWN), left=3))
+        blocks.append([*wrapped(f"{tally(calibration)} To repeat it:"), how_to_repeat(calibration)])
+        blocks.append(_answers(result))
     else:
         blocks = [title + verdict, *_causes(result), _answer(result)]
         blocks += [_standings(lines[1:]), _answers(result)]
     checks = [(result.fit_check, lines[1]), (result.prior_check, lines[2])]
     for text, line in checks:
         if text and text != line.sentence and (details or line.standing == "concern"):
-            blocks.append(_wrap(text))
+            blocks.append(wrapped(text))
     if details:
         blocks += [_parameters(result), _samplers(result)]
-    blocks.append([line for note in _notes(result, details) for line in _wrap(note)])
-    return "\n\n".join(_printable(block) for block in blocks if block)
+    blocks.append([line for note in _notes(result, details) for line in wrapped(note)])
+    return "\n\n".join(printable(block) for block in blocks if block)
 
 
 def overview(results: Mapping[str, Result]) -> str:
@@ -50,7 +57,7 @@ def overview(results: Mapping[str, Result]) -> str:
     overall = (
         f"Overall: {verdict.upper()}. This is about the computation, not the fit or the prior."
     )
-    return _printable([*_table(rows, left=4), "", overall])
+    return printable([*_table(rows, left=4), "", overall])
 
 
 def samplers_are_the_answer(result: Result) -> bool:
@@ -58,17 +65,17 @@ def samplers_are_the_answer(result: Result) -> bool:
     return "draws" in result.fits or not result.headline
 
 
-def _printable(lines: list[str]) -> str:
+def printable(lines: list[str]) -> str:
     """A header from a file must not be able to drive the terminal."""
     return "\n".join("".join(c if c.isprintable() else " " for c in line) for line in lines)
 
 
 def _answer(result: Result) -> list[str]:
-    lines = _wrap(result.headline)
+    lines = wrapped(result.headline)
     if columns := columns_used(result):
-        lines += _wrap(f"Columns used: {columns}.")
+        lines += wrapped(f"Columns used: {columns}.")
     for caveat in result.caveats:
-        lines += _wrap(f"Caution: {caveat}")
+        lines += wrapped(f"Caution: {caveat}")
     return lines
 
 
@@ -110,7 +117,7 @@ def _causes(result: Result) -> list[list[str]]:
         for cause in fit.causes:
             whose = f" in {fit.name}" if len(result.compared) > 1 else ""
             title = f"{cause.confidence.capitalize()} cause{whose}: {cause.id}."
-            blocks.append(_wrap(f"{title} {cause.message}") + _wrap(f"Fix: {cause.fix}"))
+            blocks.append(wrapped(f"{title} {cause.message}") + wrapped(f"Fix: {cause.fix}"))
             blocks.append(cause.check.splitlines())
     return blocks
 
@@ -245,5 +252,5 @@ def _table(rows: list, left: int) -> list[str]:
     ]
 
 
-def _wrap(text: str) -> list[str]:
+def wrapped(text: str) -> list[str]:
     return textwrap.wrap(text, WIDTH, subsequent_indent="  ", break_on_hyphens=False)

@@ -144,6 +144,9 @@ SAMPLERS = {
     "gibbs": SamplerEntry(
         "conditionals, with Metropolis steps if need be", (1.2, 0.0), densities_per_step=(1.0, 1.0)
     ),
+    "slice": SamplerEntry(
+        "slice sampling, which needs no gradient", (1.5, 0.0), (0.0, 3.5), optional=True
+    ),
     "jags": SamplerEntry(
         "the JAGS program, if named and installed", (1.2, 0.0), (1.0, 0.0), optional=True
     ),
@@ -154,6 +157,8 @@ REFERENCE = "nuts"
 DEFAULT_SEED = 0
 DEFAULT_CHAINS = 4
 DEFAULT_TOLERANCE = 0.1
+DEFAULT_DATASETS = 30
+CALIBRATION_TOLERANCE = 0.25  # on each data set, which a chain with an ESS of 2,000 can meet
 DEFAULT_TIME_LIMIT = 120.0  # seconds, for one script of a class
 
 

@@ -51,6 +51,12 @@ class Draws:
             arrays[name] = array.transpose("chain", "draw", ...).to_numpy()
         return cls.from_arrays(arrays)
 
+    @classmethod
+    def joined(cls, chains: Sequence["Draws"]) -> Self:
+        """Single chains of the same parameters, as one set."""
+        values = np.hstack([chain.values for chain in chains])
+        return cls(chains[0].names, values, tuple(chain.size for chain in chains))
+
     @property
     def size(self) -> int:
         return self.values.shape[1]

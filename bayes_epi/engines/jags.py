@@ -63,10 +63,7 @@ class JagsEngine:
             if any(not np.array_equal(start[node], home[node], equal_nan=True) for node in home):
                 starts.append(start)
         chains = [scout.draws for scout in self._scouts(starts, seed) if scout]
-        if not chains:
-            return None
-        values = np.hstack([chain.values for chain in chains])
-        return Draws(chains[0].names, values, (DRAWS,) * len(chains))
+        return Draws.joined(chains) if chains else None
 
     def _home(self, seed: int) -> Scout:
         """A run from the user's starts, or from JAGS's own. Its errors are the model's."""

@@ -5,7 +5,6 @@ This file alone builds nutpie's private CompiledPyMCModel. pyproject.toml pins t
 
 import time
 from collections.abc import Callable
-from dataclasses import dataclass
 from typing import Any
 
 import numpy as np
@@ -17,20 +16,15 @@ from nutpie.compiled_pyfunc import from_pyfunc
 
 from bayes_epi import cores
 from bayes_epi.draws import Draws
+from bayes_epi.engines.ladder import Tuning
 from bayes_epi.errors import InputError
 from bayes_epi.posterior.flat import Flat
 from bayes_epi.samplers.chains import random_streams
 from bayes_epi.samplers.starts import conditional_scales
 
 _POINTER = types.CPointer(types.float64)
-
-
-@dataclass(frozen=True)
-class Tuning:
-    warm_up: int
-    target_accept: float
-    learn_correlations: bool
-    tree_depth: int = 10
+FURTHEST_FALL = 1e4  # of a start's log density, as a multiple of that at the model's initial point
+MOST_RETREATS = 10
 
 
 class Nuts:
@@ -85,7 +79,10 @@ class Nuts:
         )
         try:
             trace = running.wait()
-        except RuntimeError as error:
+        except BaseException as error:
+            # A panic in nutpie's Rust is no Exception, and has no class that can be imported.
+            if not isinstance(error, RuntimeError) and type(error).__name__ != "PanicException":
+                raise
             raise InputError(
                 "NUTS could not start or go on. Check that the model's density is finite at its "
                 f"initial point (model.debug()), and set initval= if not. nutpie said: "
@@ -101,7 +98,7 @@ class Nuts:
             (draws,) * chains,
             acceptance={"joint": float(stats["mean_tree_accept"].mean())},
             seconds=seconds,
-            tuning={n: getattr(tuning, n) for n in ("warm_up", "target_accept", "tree_depth")},
+            tuning=tuning.recorded(),
             divergences=int(stats["diverging"].sum()),
         ), float(stats["n_steps"].mean())
 
@@ -111,7 +108,7 @@ class Nuts:
         def initial_point(seed: int) -> np.ndarray:
             jitter = np.random.default_rng(seed).uniform(-2, 2, size)
             if start is None:
-                return jitter
+                return self._within_reach(jitter)
             # nutpie refuses a start at which any slope is exactly 0.
             return (start - self.model.start) / self.scale + 1e-6 * jitter
 
@@ -141,6 +138,16 @@ class Nuts:
             _shapes={"point": (size,)},
             _coords={},
         )
+
+    def _within_reach(self, jitter: np.ndarray) -> np.ndarray:
+        """From where the density is absurdly low, as exp() soon makes it, warm-up breaks down."""
+        usual = self._in_python(np.zeros(jitter.size))[0]
+        floor = usual - FURTHEST_FALL * max(1.0, abs(usual))
+        for _ in range(MOST_RETREATS):
+            if not -np.inf < self._in_python(jitter)[0] < floor:  # nutpie redraws one at -inf
+                break
+            jitter = jitter / 2
+        return jitter
 
     def _in_python(self, point: np.ndarray) -> tuple[float, np.ndarray]:
         function, data = self.model.log_density_and_gradient

@@ -1,33 +1,21 @@
-"""NUTS as the reference: try harder if need be, and run long enough."""
+"""nutpie's NUTS as the reference."""
 
 import logging
-import sys
 from collections.abc import Callable
-from dataclasses import replace
 from functools import cached_property
 from typing import TYPE_CHECKING
 
-import numpy as np
-
 from bayes_epi.catalogue import REFERENCE
-from bayes_epi.diagnostics import DIVERGENCES_TOLERATED, rough_ess
 from bayes_epi.draws import Draws
-from bayes_epi.engines.settings import BUDGET, EXPENSIVE, MOST_VALUES, Settings
+from bayes_epi.engines.ladder import RESTART, RESTART_DRAWS, climb
+from bayes_epi.engines.settings import Settings
 from bayes_epi.errors import InputError
 from bayes_epi.posterior.flat import Flat
 
 if TYPE_CHECKING:
-    from bayes_epi.engines.nutpie_bridge import Nuts, Tuning
+    from bayes_epi.engines.nutpie_bridge import Nuts
 
 log = logging.getLogger(__name__)
-
-PILOT_DRAWS = 1_000
-MOST_DRAWS = 400_000  # unless a fine tolerance needs more
-CORRELATIONS_LEARNT_UP_TO = 50  # parameters; beyond, that costs more than it saves
-GRADIENTS_GRANTED = 150_000  # whatever each costs, so that large data can still reach a verdict
-TARGET_ACCEPTS = (0.8, 0.95, 0.99)
-WORTH_A_BAR = 3e9  # estimated nanoseconds
-SHALLOW = 2  # a tree depth: three steps cross a posterior that is close to normal
 
 
 class NutsEngine:
@@ -54,70 +42,19 @@ class NutsEngine:
         return Nuts(self.model)
 
     def sample(self, settings: Settings, ess: float) -> Draws:
-        """Climb the ladder until nothing diverges and the chains mix."""
-        engine, model, chains = self._nuts, self.model, settings.chains
-        settings.require_room(len(model.names))
-        gradient_cost = self._gradient_cost or 3 * model.cost
-        cheap = gradient_cost < EXPENSIVE
-        for tuning in _ladder(cheap, model.start.size):
-            target_accept = tuning.target_accept
-            careful, last = target_accept > TARGET_ACCEPTS[0], target_accept == TARGET_ACCEPTS[-1]
-            length = settings.draws or (PILOT_DRAWS if cheap else PILOT_DRAWS // 4)
-            log.info(
-                "NUTS: %d × %s draws, target acceptance %g", chains, f"{length:,}", target_accept
-            )
-            draws, gradients = engine.sample(tuning, length, chains, settings.seed)
-            reached = rough_ess(draws)
-            mixes = reached > draws.size / (3 if tuning.tree_depth == SHALLOW else 100)
-            if (draws.divergences or not mixes) and not last:
-                continue
-            hopeless = reached < 30 or (draws.divergences or 0) > 0.005 * draws.size
-            if settings.draws or hopeless:
-                break
-
-            # Its ESS for a mean can be far above its draws, but not its ESS for a spread.
-            per_effective = max(1.0, draws.size / reached)
-            # NUTS can beat independent draws for a mean, but falls short of them for a spread.
-            adequate = settings.ess_range()[0] * max(1.5, per_effective)
-            affordable = 3 * BUDGET / (gradients * gradient_cost)
-            at_a_stretch = max(10 * affordable, GRADIENTS_GRANTED / gradients)
-            total = min(ess * per_effective, max(affordable, min(adequate, at_a_stretch)))
-            total = min(total, max(MOST_DRAWS, 2 * adequate), MOST_VALUES / len(model.names))
-            if total > 1.3 * draws.size:
-                length = int(np.ceil(total / chains / 100) * 100)
-                log.info("NUTS: %d × %s draws", chains, f"{length:,}")
-                slow = total * gradients * gradient_cost > WORTH_A_BAR
-                watched = sys.stderr.isatty() and log.isEnabledFor(logging.INFO)
-                draws, _ = engine.sample(
-                    tuning, length, chains, settings.seed, progress_bar=slow and watched
-                )
-            if (draws.divergences or 0) <= (DIVERGENCES_TOLERATED * draws.size if careful else 0):
-                break
-        if careful:
-            draws = draws.noting(f"NUTS needed smaller steps: target acceptance {target_accept:g}.")
-        return draws
+        model = self.model
+        settings.require_room(len(model.names))  # before anything is compiled
+        cost = self._gradient_cost or 3 * model.cost
+        return climb(self._nuts, settings, ess, model.start.size, len(model.names), cost)
 
     def restart(self, points: Draws, spread: dict[str, float], seed: int) -> Draws | None:
-        from bayes_epi.engines.nutpie_bridge import Tuning
         from bayes_epi.posterior.positions import positions_for
 
         starts = positions_for(self.model, points, spread)
         chains = []
         for start in starts.T:
             try:
-                chains.append(self._nuts.sample(Tuning(300, 0.9, False), 200, 1, seed, start)[0])
+                chains.append(self._nuts.sample(RESTART, RESTART_DRAWS, 1, seed, start)[0])
             except InputError:  # the density is 0 there
                 continue
-        if not chains:
-            return None
-        values = np.hstack([chain.values for chain in chains])
-        return Draws(self.model.names, values, tuple(chain.size for chain in chains))
-
-
-def _ladder(cheap: bool, parameters: int) -> "list[Tuning]":
-    """Ever smaller steps. Large data often make a posterior normal, so they try shallow trees."""
-    from bayes_epi.engines.nutpie_bridge import Tuning
-
-    learn, warm_up = parameters <= CORRELATIONS_LEARNT_UP_TO, 1_000 if cheap else 250
-    rungs = [Tuning(warm_up * n, accept, learn) for n, accept in enumerate(TARGET_ACCEPTS, 1)]
-    return [replace(rungs[0], tree_depth=SHALLOW), *rungs] if learn and not cheap else rungs
+        return Draws.joined(chains) if chains else None

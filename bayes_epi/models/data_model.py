@@ -292,6 +292,9 @@ class DataModel(Problem):
         """
         return None
 
+    def log_jacobian(self, draws: Draws) -> None:
+        return None
+
     def log_rows(self, draws: Draws) -> RowTerms | None:
         if len(self.table) > MOST_ROWS_TOLD_APART or not set(self.free_names) <= set(draws.names):
             return None

@@ -15,7 +15,10 @@ from bayes_epi.models.data_model import DataModel
 from bayes_epi.models.problem import Problem
 from bayes_epi.models.user.bugs_model import BugsModel, is_bugs_file
 from bayes_epi.models.user.building import built
-from bayes_epi.models.user.code import load_function, names_a_function
+from bayes_epi.models.user.code import is_ready_model, load_model, names_a_function
+from bayes_epi.models.user.stan_model import StanModel, is_stan_file
+from bayes_epi.models.user.target_model import TargetModel
+from bayes_epi.posterior.target import Target
 from bayes_epi.priors import PriorChoice
 
 
@@ -27,8 +30,9 @@ def define(
     prior: PriorChoice = None,
     **options: Any,
 ) -> Problem:
-    """`model` is an example, a model's name with `data`, "file.py:function", a PyMC model
-    or a BUGS file. A regression takes `formula` and `family`; a BUGS file, `monitor` and `inits`.
+    """`model` is an example, a model's name with `data`, "file.py:function", a PyMC model, a
+    Target, or a BUGS or Stan file. A regression takes `formula` and `family`; a BUGS file,
+    `monitor` and `inits`.
     """
     given = {name: value for name, value in options.items() if value is not None}
     reading = Reading(**{f.name: given.pop(f.name) for f in fields(Reading) if f.name in given})
@@ -56,7 +60,7 @@ def define(
                 "and --inits."
             )
         return BugsModel(Path(model), data, columns, reading=reading, **given)
-    if isinstance(model, str | Path) and not names_a_function(str(model)):
+    if isinstance(model, str | Path) and not (names_a_function(str(model)) or is_stan_file(model)):
         near = difflib.get_close_matches(str(model), [*EXAMPLES, *MODELS], n=1)
         hint = f"Did you mean {near[0]}?" if near else "`bayes-epi list` shows them."
         raise InputError(f"No example or model is called {str(model)!r}. {hint}")
@@ -64,7 +68,11 @@ def define(
         raise InputError(
             "Your own model sets its priors and takes only --data; leave the rest out."
         )
-    if isinstance(model, DataModel | BugsModel) and data is None:
+    if is_stan_file(model):
+        if reading != Reading():
+            raise InputError("A Stan model takes only --data, as JSON; leave the rest out.")
+        return StanModel(Path(model), data)
+    if isinstance(model, DataModel | BugsModel | StanModel | TargetModel) and data is None:
         return model
     return _user_model(model, data, reading)
 
@@ -97,20 +105,26 @@ def _parsed(texts: Mapping[str, str]) -> dict[str, priors.Prior]:
 
 
 def _user_model(model: Any, data: Any, reading: Reading) -> Problem:
+    name, title = "model", ""
+    if isinstance(model, str | Path):
+        title = Path(model).name
+        name, model = title.replace(".py:", "-"), load_model(str(model))
+    if callable(model) and not is_ready_model(model):  # a pymc.Model is callable too
+        model = built(model, title or "Your function", data, reading)
+    elif data is not None:
+        raise InputError("This model already has its data. To use --data, give a function of it.")
+    if isinstance(model, Target):
+        return TargetModel(model, name, title or "Your log density")
+
     import pymc as pm  # slow to load, as is all that needs it
 
     from bayes_epi.models.user.pymc_model import UserModel, user_model
 
-    name, title = "model", "Your PyMC model"
-    if isinstance(model, str | Path):
-        title = Path(model).name
-        name, model = title.replace(".py:", "-"), load_function(str(model))
-    if callable(model) and not isinstance(model, pm.Model):
-        model = built(model, title, data, reading)
-    elif data is not None:
-        raise InputError("This model already has its data. To use --data, give a function of it.")
     if isinstance(model, UserModel):
         return model.current()
     if not isinstance(model, pm.Model):
-        raise InputError(f"{title} must be or return a pymc.Model, not {type(model).__name__}.")
-    return user_model(model, name, title)
+        raise InputError(
+            f"{title or 'The model'} must be or return a pymc.Model or a bayes_epi.Target, not "
+            f"{type(model).__name__}."
+        )
+    return user_model(model, name, title or "Your PyMC model")

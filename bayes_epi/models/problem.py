@@ -11,6 +11,7 @@ from bayes_epi.posterior.parts import Density, Parameters, Sampleable
 
 class Problem(Narrative, Parameters):
     name: str
+    distrust: str | None = None  # a flaw in its reference that the draws' health would not show
 
     @property
     @abstractmethod

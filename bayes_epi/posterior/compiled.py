@@ -1,6 +1,8 @@
 """A PyMC model as Numba functions of one flat vector.
 
-A "position" holds the model's free variables on PyMC's unbounded scale.
+A "position" holds the model's free variables on PyMC's unbounded scale. A discrete variable is its
+coordinate rounded, so each value fills a cell of width 1, and any sampler without a gradient can
+walk over it.
 """
 
 import hashlib
@@ -38,6 +40,8 @@ class CompiledModel:
             raise InputError(
                 f"The model has {self.start.size:,} parameters; the limit is {MOST_PARAMETERS:,}."
             )
+        kinds = [value in model.discrete_value_vars for value in model.value_vars]
+        self.is_discrete = np.repeat(kinds, [part.size for part in parts])  # by coordinate
         self._position = pt.dvector("position", shape=(self.start.size,))
         self._values = _unpack(self._position, model.value_vars, [part.shape for part in parts])
 
@@ -50,9 +54,11 @@ class CompiledModel:
         }
         self.shapes = self._shapes_of(self._graphs)
         self.free_variables = tuple(rv.name for rv in model.free_RVs)
+        self.discrete_variables = tuple(rv.name for rv in _discrete(model))
         self.variables = tuple(n.replace("/", SLASH) for n in variables or self._worth_reporting())
         self.names = self._elements(self.variables)
         self.free_names = self._elements(self.free_variables)
+        self.discrete_names = self._elements(self.discrete_variables)
         self._prior_draws: dict[str, Any] = {}
 
     @cached_property
@@ -63,25 +69,39 @@ class CompiledModel:
         )
 
     @cached_property
-    @quietly()
+    def without_gradient(self) -> str | None:
+        """Why NUTS cannot sample this model, if it cannot."""
+        if self.discrete_variables:
+            return f"{self.discrete_variables[0]} is discrete"
+        return "the model has no gradient" if self._gradient is None else None
+
+    @cached_property
     def log_density_and_gradient(self) -> tuple[Callable, tuple]:
         """A jitted f(position, *data) giving the log density and its gradient, and that data."""
-        log_density = rewrite_pregrad(self._log_density)
-        try:
-            gradient = pt.grad(log_density, self._position, disconnected_inputs="ignore")
-        except (NotImplementedError, pytensor.gradient.NullTypeGradError) as error:
-            raise InputError(f"NUTS needs the model's gradient, and it has none: {error}") from None
-        return jitted(self._position, [log_density, gradient])
+        if self._gradient is None:
+            raise InputError("NUTS needs the model's gradient, and it has none.")
+        return jitted(self._position, self._gradient)
 
     @cached_property
     def log_density(self) -> Callable:
         """The log density of a position, as the hand-written samplers take it."""
         function, data = jitted(self._position, [self._log_density])
-        return njit(DENSITY.signature)(lambda position, _: function(position, *data)[0].item())
+        if not self.discrete_variables:
+            return njit(DENSITY.signature)(lambda position, _: function(position, *data)[0].item())
+        prior, prior_data = jitted(self._position, [self._log_prior_of_discrete])
+
+        @njit(DENSITY.signature)
+        def guarded(position: np.ndarray, _: np.ndarray) -> float:
+            # A label that its prior rules out must never be used as an index.
+            if not prior(position, *prior_data)[0].item() > -np.inf:
+                return -np.inf
+            return function(position, *data)[0].item()
+
+        return guarded
 
     def expand(self, positions: np.ndarray) -> np.ndarray:
         """The reported quantities, one row for each of `names`, at each column of `positions`."""
-        return self._expand(np.ascontiguousarray(positions))
+        return self._where_allowed(self._expand, positions, np.nan)
 
     def positions(self, draws: Draws) -> np.ndarray | None:
         """The inverse of `expand`. None if the draws lack a free variable."""
@@ -91,7 +111,7 @@ class CompiledModel:
 
     def log_terms(self, positions: np.ndarray) -> np.ndarray:
         """On the natural scale: each free variable's log prior, and last the log likelihood."""
-        terms = self._log_terms(np.ascontiguousarray(positions))
+        terms = self._where_allowed(self._log_terms, positions, -np.inf)
         return np.where(np.isnan(terms), -np.inf, terms)
 
     @cached_property
@@ -105,7 +125,7 @@ class CompiledModel:
 
     def log_rows(self, positions: np.ndarray) -> np.ndarray:
         """The log likelihood of each of `row_names`."""
-        return self._log_rows(np.ascontiguousarray(positions))
+        return self._where_allowed(self._log_rows, positions, -np.inf)
 
     @quietly()
     def observations(self) -> dict[str, np.ndarray]:
@@ -134,7 +154,7 @@ class CompiledModel:
         size, found = self.start.size, {}
         # Singly, and together too, because one variable may set another's bounds.
         signs = np.random.default_rng(0).choice([-1, 1], (size, 64))
-        directions = np.c_[np.eye(size), np.ones(size), signs]
+        directions = np.c_[np.eye(size), np.ones(size), signs] * ~self.is_discrete[:, None]
         ends = []
         for reach in (-300, -200, 200, 300):
             values = self.expand(self.start[:, None] + reach * directions)
@@ -178,6 +198,34 @@ class CompiledModel:
     @quietly()
     def _log_density(self) -> pt.TensorVariable:
         return self._of_position([self.model.logp()])[0]
+
+    @cached_property
+    @quietly()
+    def _gradient(self) -> list[Any] | None:
+        """The log density and its gradient, if it has one."""
+        log_density = rewrite_pregrad(self._log_density)
+        try:
+            return [log_density, pt.grad(log_density, self._position, disconnected_inputs="ignore")]
+        except (NotImplementedError, pytensor.gradient.NullTypeGradError):
+            return None
+
+    @cached_property
+    @quietly()
+    def _log_prior_of_discrete(self) -> pt.TensorVariable:
+        return self._of_position([self.model.logp(_discrete(self.model))])[0]
+
+    @cached_property
+    def _discrete_priors(self) -> Callable:
+        return over_columns(self._position, [self._log_prior_of_discrete], 1)
+
+    def _where_allowed(self, function: Callable, positions: np.ndarray, fill: float) -> np.ndarray:
+        """`function` at each column, but `fill` where a discrete variable is out of its range."""
+        positions = np.ascontiguousarray(positions)
+        if not self.discrete_variables:
+            return function(positions)
+        allowed = self._discrete_priors(positions)[0] > -np.inf
+        values = function(np.where(allowed, positions, self.start[:, None]))
+        return np.where(allowed, values, fill)
 
     @cached_property
     def _expand(self) -> Callable:
@@ -243,11 +291,16 @@ class CompiledModel:
 def _refuse_unsupported(model: pm.Model) -> None:
     if not model.free_RVs:
         raise InputError("The model has no unobserved variable, so there is nothing to sample.")
-    if discrete := [model.values_to_rvs[value].name for value in model.discrete_value_vars]:
-        raise InputError(
-            f"NUTS cannot sample the discrete variable {discrete[0]}. Sum it out of the model, "
-            "for example with pm.Mixture; draws of the remaining parameters can then be checked."
-        )
+    for rv in _discrete(model):
+        if getattr(rv.owner.op, "ndim_supp", 0):
+            raise InputError(
+                f"The elements of {rv.name} are discrete and tied together, so none can be moved "
+                "alone. Sum it out of the model, or write it as a chain of binomials."
+            )
+
+
+def _discrete(model: pm.Model) -> list[Any]:
+    return [model.values_to_rvs[value] for value in model.discrete_value_vars]
 
 
 def _not_random(model: pm.Model, deterministics: Sequence[Any]) -> list[Any]:
@@ -266,6 +319,8 @@ def _unpack(flat: Any, variables: Sequence[Any], shapes: Sequence[tuple]) -> dic
     for variable, shape in zip(variables, shapes, strict=True):
         size = int(np.prod(shape))
         piece = flat[first : first + size].reshape(shape) if shape else flat[first]
+        if variable.dtype in pt.type.discrete_dtypes:
+            piece = pt.floor(piece + 0.5)
         pieces[variable] = variable.type.filter_variable(piece.astype(variable.dtype))
         first += size
     return pieces

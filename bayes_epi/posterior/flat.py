@@ -11,14 +11,15 @@ from bayes_epi.draws import Draws
 class Flat(Protocol):
     names: tuple[str, ...]  # of the reported quantities
     start: np.ndarray
+    is_discrete: np.ndarray  # for each coordinate
 
     @property
     def cost(self) -> float:
         """Roughly the nanoseconds that one density takes."""
 
     @property
-    def log_density(self) -> Callable:
-        """f(position, unused), jitted or plain Python, as the hand-written samplers take it."""
+    def without_gradient(self) -> str | None:
+        """Why NUTS cannot sample it, if it cannot."""
 
     @property
     def log_density_and_gradient(self) -> tuple[Callable, tuple]:

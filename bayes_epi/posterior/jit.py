@@ -45,7 +45,7 @@ def live(values: np.ndarray) -> tuple[Any, np.ndarray]:
 @quietly()
 def jitted(vector: Any, outputs: list[Any]) -> tuple[Callable, tuple]:
     """f(vector, *data), and that data. The graphs may hold one `live` vector."""
-    changing = [leaf for leaf in graph_inputs(outputs) if getattr(leaf.tag, "live", False)]
+    changing: list[Any] = [leaf for leaf in graph_inputs(outputs) if hasattr(leaf.tag, "live")]
     inputs = [vector]
     if changing:
         inputs.append(changing[0].type())

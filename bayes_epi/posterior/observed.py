@@ -77,7 +77,8 @@ def _refuse_data_used_twice(model: pm.Model, own: Data) -> None:
 
 
 def _is_like(leaf: Any, data: np.ndarray) -> bool:
-    return np.size(leaf_value(leaf)) >= data.size
+    array = leaf_value(leaf)
+    return array is not None and array.size >= data.size
 
 
 def _leaves(variable: Any) -> Iterator[Any]:

@@ -75,7 +75,11 @@ class Density(Protocol):
 
     def log_density(self, draws: Draws) -> np.ndarray | None: ...
 
-    def log_terms(self, draws: Draws) -> Terms | None: ...
+    def log_terms(self, draws: Draws) -> Terms | None:
+        """None too if the density cannot be taken apart."""
+
+    def log_jacobian(self, draws: Draws) -> np.ndarray | None:
+        """What the model's own unbounded scale adds. None too if it has no such scale."""
 
     def log_rows(self, draws: Draws) -> RowTerms | None:
         """None too if the likelihood has no rows, or more than `MOST_ROWS_TOLD_APART`."""

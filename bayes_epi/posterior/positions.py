@@ -53,6 +53,8 @@ def _climbed(model: Flat, position: np.ndarray, loose: np.ndarray) -> np.ndarray
     """
     if not loose.any():
         return position
+    if model.without_gradient:
+        return position
     function, data = model.log_density_and_gradient
 
     def descent(values: np.ndarray) -> tuple[float, np.ndarray]:

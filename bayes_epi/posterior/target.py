@@ -79,6 +79,7 @@ class Target:
     draw(theta, data, rng)         for the exact sampler: fills `theta` with an independent draw
     covariance                     a guess on the unbounded scale, which shortens warm-up
     report(values)                 maps rows of draws to the named quantities that users see
+    gradient(theta, data)          of `log_density`. With it, NUTS can be the target's reference
     """
 
     log_density: Callable | None
@@ -91,6 +92,7 @@ class Target:
     draw: Callable | None = None
     covariance: np.ndarray | None = None
     report: Callable[[np.ndarray], Mapping[str, np.ndarray]] | None = None
+    gradient: Callable | None = None
 
     def __post_init__(self) -> None:
         object.__setattr__(self, "data", np.array(self.data, dtype=float).ravel())
@@ -144,6 +146,15 @@ class Target:
         if _arity(given) == 2:
             return _compiled_like([given], DENSITY, given)
         return _compiled_like([given], DENSITY, lambda theta, data: given(theta))
+
+    @cached_property
+    def gradient_function(self) -> Callable:
+        """`gradient`, as a function of theta alone."""
+        if (given := self.gradient) is None:
+            raise NotApplicable("it needs a gradient")
+        if _arity(given) == 2:
+            return lambda theta: given(theta, self.data)
+        return given
 
     @cached_property
     def bounded_density(self) -> BoundedDensity:

@@ -11,6 +11,8 @@ class Pen(NamedTuple):
 
 PENS = {
     "nuts": Pen("#222222"),
+    "stan": Pen("#222222"),
+    "reference": Pen("#222222"),
     "jags": Pen("#777777", (8, 1)),  # the palette's yellow is too faint on white
     "exact": Pen("#56B4E9", (7, 2)),
     "grid": Pen("#E69F00", (5, 3)),

@@ -6,8 +6,11 @@ from bayes_epi.result import Description, Fit, Result, Standing
 from bayes_epi.wording import count, first_sentence, listed
 
 IN_FULL = {
-    "nuts": "the No-U-Turn sampler (PyMC with nutpie)",
+    "nuts": "the No-U-Turn sampler (nutpie)",
     "jags": "JAGS",
+    "stan": "the No-U-Turn sampler (Stan)",
+    "slice": "slice sampling",
+    "reference": "a sampler that we trusted",
     "exact": "direct sampling",
     "grid": "grid sampling",
     "metropolis": "random-walk Metropolis",
@@ -48,10 +51,16 @@ def methods(result: Result) -> str:
 def _model(about: Description) -> str:
     if about.method:
         sample = f" to {about.sample}" if about.sample else ""
-        priors = about.prior_words or f"The priors were {_gathered(about.priors)}."
-        return f"We fitted {about.method}{sample}. {priors}"
-    if not (about.likelihood or about.priors):
-        return "We fitted the BUGS model given in full in the report."
+        priors = about.prior_words
+        if about.priors and not priors:
+            priors = f"The priors were {_gathered(about.priors)}."
+        return f"We fitted {about.method}{sample}. {priors}".strip()
+    if about.bugs or about.stan:
+        if not about.likelihood:
+            language = "BUGS" if about.bugs else "Stan"
+            return f"We fitted the {language} model given in full in the report."
+    elif not (about.likelihood or about.priors):
+        return "The model was not written out for this report."
     # Of a user's own model, or one saved in format 1, only the formulas are known.
     rows = f" to {count(about.rows)} rows of data" if about.rows else ""
     likelihood = f"the likelihood {'; '.join(about.likelihood)}"

@@ -8,7 +8,7 @@ from pathlib import Path
 from bayes_epi.report.page import documents
 from bayes_epi.report.spreadsheet import verdicts_csv
 from bayes_epi.report.templating import render
-from bayes_epi.report.text import WIDTH, _printable, _wrap
+from bayes_epi.report.text import WIDTH, printable, wrapped
 from bayes_epi.roll import WORDS, Entry, Roll
 from bayes_epi.wording import first_sentence, listed, rounded_up
 
@@ -76,12 +76,12 @@ def roll_text(roll: Roll) -> str:
             subsequent_indent=" " * len(start),
             break_on_hyphens=False,
         )
-    lines += ["", *_wrap(f"{roll.verdict.upper()}. {roll.reason}")]
+    lines += ["", *wrapped(f"{roll.verdict.upper()}. {roll.reason}")]
     if roll.verdict == "disagree":
-        lines += _wrap(false_alarms(roll))
+        lines += wrapped(false_alarms(roll))
     for file, why in roll.left_out.items():
-        lines += _wrap(f"Left out {file}: {why}.")
-    return _printable(lines)
+        lines += wrapped(f"Left out {file}: {why}.")
+    return printable(lines)
 
 
 def class_documents(roll: Roll, pages: bool) -> dict[str, str]:

@@ -1,15 +1,13 @@
-"""Verdicts on a sampler's parts: its density, its conditionals and its step."""
+"""Verdicts on a sampler's parts: its conditionals and its step."""
 
-from collections.abc import Iterator, Mapping
-from itertools import chain, combinations
+from collections.abc import Mapping
+from itertools import chain
 
 import numpy as np
 
 from bayes_epi.diagnostics import mean_error
-from bayes_epi.draws import Draws, variables
-from bayes_epi.posterior.parts import Terms
+from bayes_epi.draws import Draws
 from bayes_epi.result import Cause, Finding
-from bayes_epi.verdict.causes.wrong_density import LIKELIHOOD_FIX, PRIOR_FIX
 from bayes_epi.verdict.defects import not_finite
 from bayes_epi.verdict.differences import MISSED, critical_value
 from bayes_epi.verdict.impossible import impossible
@@ -17,56 +15,6 @@ from bayes_epi.verdict.judge import FALSE_ALARM
 from bayes_epi.verdict.lattice import Lattice
 from bayes_epi.verdict.reference import Reference
 from bayes_epi.wording import listed
-
-FIXES = {
-    "missing-jacobian": "Give the density on the natural scale, with no Jacobian in it.",
-    "wrong-prior": PRIOR_FIX,
-    "wrong-likelihood": LIKELIHOOD_FIX,
-}
-MOST_SUSPECTS = 24
-
-type Supports = Mapping[str, tuple[float, float]]
-
-
-def compare_densities(
-    theirs: np.ndarray, draws: Draws, terms: Terms, supports: Supports
-) -> Finding:
-    ours = terms.total
-    if not np.isfinite(theirs).all():
-        i = np.argmin(np.isfinite(theirs))
-        place = listed(
-            [f"{n}={v:.6g}" for n, v in zip(draws.names, draws.values[:, i], strict=True)]
-        )
-        return Finding(
-            "disagree", f"The log density is {theirs[i]} at {place}, inside the posterior."
-        )
-    gap = theirs - ours - np.mean(theirs - ours)
-    rounding = _rounding(max(np.abs(theirs).max(), np.abs(ours).max()))
-    if np.ptp(gap) < rounding:
-        return Finding("agree", f"At {draws.size} posterior draws the two differ by a constant.")
-
-    # There is no Monte Carlo error here, so the right explanation leaves nothing over.
-    suspects = [s for s in _suspects(draws, terms, supports) if np.ptp(s[3]) > 0][:MOST_SUSPECTS]
-    reason = f"The gap from the model's log density varies by {np.ptp(gap):.3g} over the posterior."
-    for size in (1, 2, 3):
-        for chosen in combinations(suspects, size):
-            columns = np.array([values - values.mean() for *_, values in chosen]).T
-            scale = columns.std(axis=0)
-            multiples = np.linalg.lstsq(columns / scale, gap)[0] / scale
-            if np.ptp(gap - columns @ multiples) < min(rounding, 1e-6 * np.ptp(gap)):
-                causes = [
-                    Cause(
-                        id,
-                        f"It is the model's {'+' if multiple > 0 else '−'} "
-                        f"{abs(multiple):.4g} × {what}.",
-                        FIXES[id],
-                        "likely",
-                        [name] if name else [],
-                    )
-                    for (id, what, name, _), multiple in zip(chosen, multiples, strict=True)
-                ]
-                return Finding("disagree", reason, causes)
-    return Finding("disagree", f"{reason} No mistake that we know of explains this.")
 
 
 def compare_ratios(
@@ -144,24 +92,3 @@ def compare_step(before: Draws, after: Draws, reference: Reference, tolerance: f
 
 def _rounding(magnitude: float) -> float:
     return 1e-6 + 1e-11 * magnitude
-
-
-def _suspects(
-    draws: Draws, terms: Terms, supports: Supports
-) -> Iterator[tuple[str, str, str, np.ndarray]]:
-    """(cause, words, variable, values) for each term that is often miscounted."""
-    whole = variables(draws.names)
-    yield "wrong-likelihood", "the log likelihood", "", terms.likelihood
-    for variable, rows in whole.items():
-        x, (low, high) = draws.values[rows], supports.get(draws.names[rows[0]], (-np.inf, np.inf))
-        if np.isfinite(low) and (x > low).all():
-            jacobian = np.log(x - low) + (np.log(high - x) if np.isfinite(high) else 0)
-            yield (
-                "missing-jacobian",
-                f"the log Jacobian of {variable}",
-                variable,
-                jacobian.sum(axis=0),
-            )
-        yield "wrong-prior", f"the log prior of {variable}", variable, terms.priors[variable]
-    for variable, rows in whole.items():
-        yield "wrong-prior", variable, variable, draws.values[rows].sum(axis=0)

@@ -35,7 +35,8 @@ def differences(
     alarm: float,
 ) -> list[Difference]:
     """If the draws are right, any of these is `significant` with probability at most `alarm`."""
-    ours, theirs = yardstick.read_reference(pairs), yardstick.read(draws, log_density, pairs)
+    ours = yardstick.read_reference(pairs, with_density=log_density is not None)
+    theirs = yardstick.read(draws, log_density, pairs)
     informative = ours.variance > 0
     unit = np.sqrt(np.where(informative, ours.variance, 1.0))
     size = (theirs.mean - ours.mean) / unit

@@ -57,7 +57,9 @@ def impossible(
     points = draws.values[:, suspects] * (1 - shares) + yardstick.centre[:, None] * shares
     if (usable := shares < 0.5).any():
         nudged = Draws(draws.names, points[:, usable], (int(usable.sum()),))
-        for i in suspects[usable][np.isneginf(np.array(reference.log_density(nudged)))]:
+        if (there := reference.log_density(nudged)) is None:
+            return None
+        for i in suspects[usable][np.isneginf(there)]:
             values = [f"{n}={v:.6g}" for n, v in zip(draws.names, draws.values[:, i], strict=True)]
             return f"The model's density is 0 at {draws.place(i)} ({listed(values, 5)}). {FIX}"
     return None

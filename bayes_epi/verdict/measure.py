@@ -1,6 +1,6 @@
 """Every difference between some draws and the reference, within one budget for false alarms."""
 
-from dataclasses import dataclass
+from dataclasses import dataclass, replace
 
 import numpy as np
 
@@ -61,6 +61,8 @@ def measure(
             left -= FOR_DERIVED
 
     log_density = reference.log_density(draws)
+    if blurred and (log_density is None or blurred.log_density is None):
+        log_density, blurred = None, replace(blurred, log_density=None)
     pairs = yardstick.pairs_for(draws, ess / (ess + yardstick.reference.size / 2))
     own = differences(draws, log_density, yardstick, pairs, blurred, alarm * left)
     return Measured([*own, *gaps], log_density, rare_event)

@@ -20,6 +20,7 @@ SCORES = np.linspace(-3.5, 3.5, 57)
 QUANTILES = (0.25, 0.05, 0.01, 0.5, 0.75, 0.95, 0.99)  # each side runs from the middle outwards
 HEAVY_KURTOSIS = 20.0  # above this a sample variance is too erratic to compare
 MOST_PAIRS = 1_000
+MOST_VALUES, RAREST_VALUE = 12, 0.02  # of a discrete parameter, whose probabilities are compared
 ONE_LINE = 0.9999  # normal scores are too rough for a thinner ridge, which `Axes` measures instead
 
 type Pairs = tuple[tuple[int, int], ...]
@@ -63,6 +64,10 @@ class Yardstick:
                 np.mean(np.square(np.square((series - centre) / sd))) > HEAVY_KURTOSIS
             )
             self.discrete.append(len(self.knots[-1][0]) < 0.7 * len(SCORES))
+        self.common_values = [
+            _common_values(series) if atoms else []
+            for series, atoms in zip(reference.values, self.discrete, strict=True)
+        ]
         self.density_knots = None if log_density is None else knots(np.sort(log_density))
         self._single_rows: list[Reading] = []
         self._pair_rows: dict[tuple[int, int], Reading] = {}
@@ -116,6 +121,9 @@ class Yardstick:
                 outer = abs(level - 0.5) > 0.25
                 label = f"{level:.0%} quantile of {name}"
                 yield Probe("quantile", (name,), label, outer), values > cut
+            for value in self.common_values[j]:
+                label = f"probability that {name} is {value:g}"
+                yield Probe("probability", (name,), label), values == value
         if log_density is not None and self.density_knots is not None:
             yield Probe("density", (), "log density"), np.interp(log_density, *self.density_knots)
 
@@ -132,7 +140,7 @@ class Yardstick:
         rows = [_reading(draws, *each) for each in self.series(draws, log_density, pairs)]
         return _gathered(draws, rows)
 
-    def read_reference(self, pairs: Pairs) -> Readings:
+    def read_reference(self, pairs: Pairs, with_density: bool = True) -> Readings:
         """Each probe is read once, however many sets of draws are checked."""
         reference, new = self.reference, [pair for pair in pairs if pair not in self._pair_rows]
         if new or not self._single_rows:
@@ -142,7 +150,8 @@ class Yardstick:
                 self._single_rows = [_reading(reference, *each) for each in singles]
             for pair in new:
                 self._pair_rows[pair] = _reading(reference, *self._pair_series(scores, pair))
-        return _gathered(reference, [*self._single_rows, *(self._pair_rows[p] for p in pairs)])
+        rows = [row for row in self._single_rows if with_density or row[0].kind != "density"]
+        return _gathered(reference, [*rows, *(self._pair_rows[p] for p in pairs)])
 
 
 def _reading(draws: Draws, probe: Probe, series: np.ndarray) -> Reading:
@@ -175,6 +184,18 @@ def correlations(rows: np.ndarray) -> np.ndarray:
     covariance = rows @ rows.T / rows.shape[1] - np.outer(mean, mean)
     sd = np.sqrt(np.maximum(np.diag(covariance), 1e-12))
     return covariance / np.outer(sd, sd)
+
+
+def _common_values(series: np.ndarray) -> list[float]:
+    """Whole numbers only, since a file may round any other."""
+    values, counts = np.unique(series, return_counts=True)
+    if np.any(values % 1):
+        return []
+    if values.size == 2:  # the one's probability gives the other's
+        return [values[1]] if counts.min() > RAREST_VALUE * series.size else []
+    commonest = np.sort(np.argsort(-counts, kind="stable")[:MOST_VALUES])
+    shares = counts[commonest] / series.size
+    return values[commonest][np.minimum(shares, 1 - shares) > RAREST_VALUE].tolist()
 
 
 def _quantiles(ordered: np.ndarray, levels: np.ndarray) -> np.ndarray:

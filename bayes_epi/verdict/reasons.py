@@ -12,7 +12,16 @@ from bayes_epi.verdict.lattice import Lattice
 from bayes_epi.wording import listed, number, rounded_up
 
 # A difference is told by the plainest probe that shows it clearly.
-PLAINEST_FIRST = ("mean", "closed form", "variance", "spread", "quantile", "combination", "pair")
+PLAINEST_FIRST = (
+    "probability",
+    "mean",
+    "closed form",
+    "variance",
+    "spread",
+    "quantile",
+    "combination",
+    "pair",
+)
 SEPARATE_MODES = (
     "Each chain has settled, but not all in one place. If the posterior has several modes, a "
     "longer run will not join them: constrain the model to one."

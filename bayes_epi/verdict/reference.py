@@ -29,6 +29,7 @@ class Reference:
     closed_forms: Mapping[str, Any] = field(default_factory=dict)
     supports: Callable[[], Mapping[str, tuple[float, float]]] = dict
     free_names: tuple[str, ...] = ()  # the others are worked out from these
+    distrust: str | None = None  # a flaw that is known beforehand
     # What the latest set of names needed, which the next check is likely to need again.
     _prepared: dict[tuple[str, ...], dict[str, Any]] = field(default_factory=dict, init=False)
 
@@ -58,6 +59,8 @@ class Reference:
 
     @cached_property
     def flaw(self) -> str | None:
+        if self.distrust:
+            return self.distrust
         if wrong := [gap.label for gap in self.exact_gaps if gap.significant]:
             return f"its {wrong[0]} misses the closed form"
         rows = {n: r for n, r in self.summary.items() if n not in self.usual}

@@ -2,7 +2,6 @@
 
 import logging
 from collections.abc import Mapping, Sequence
-from dataclasses import replace
 from pathlib import Path
 from typing import Any
 
@@ -11,19 +10,15 @@ from bayes_epi.catalogue import DEFAULT_CHAINS, DEFAULT_SEED, DEFAULT_TOLERANCE,
 from bayes_epi.engines.settings import Settings
 from bayes_epi.io.draws import Supplied
 from bayes_epi.models.user.bugs_model import BugsModel, is_bugs_file
+from bayes_epi.models.user.stan_model import StanModel, is_stan_file
 from bayes_epi.priors import PriorChoice
 from bayes_epi.result import Result
 from bayes_epi.verdict.causes.direct_check import Author
 from bayes_epi.workflows.examiner import Examiner, known_method, model_code, standard
+from bayes_epi.workflows.ports import as_a_port, original_draws, takes_data
 from bayes_epi.workflows.sources import Reader
 
 log = logging.getLogger(__name__)
-
-PORT = {
-    "agree": "The port is faithful to {name}, from which JAGS made the draws. {reason}",
-    "disagree": "The port has another posterior than {name}, from which JAGS made the draws. "
-    "{reason} Remember that dnorm takes a precision, where pm.Normal takes an sd.",
-}
 
 
 def check(
@@ -57,11 +52,13 @@ def check(
     """Do `draws` come from the posterior of `model`? If not, why not?
 
     draws     arrays by name, a DataFrame, a DataTree, one or more paths, a function to run once
-              a chain, or a BUGS file for JAGS to run
+              a chain, or the BUGS or Stan file of which `model` is a port
+    reference trusted draws in place of a model; `reference_warmup` is dropped from each chain
     mapping   model parameters as expressions of the draws' columns: {"sigma2": "1/tau"}
     names     names for columns that have none
     only      the parameters to compare, if not all that match
     weights   the column that holds each draw's weight; `log_weights`, its logarithm
+    log_density  the column that holds the sampler's own log density, or "none"
     method    what kind of sampler it is, so that only mistakes which it can make are offered
     warmup    draws to drop from the start of each chain
     thin      keep every so many
@@ -85,19 +82,23 @@ def check(
         seed=seed,
     )
     method = known_method(method)
-    original = None
+    original: BugsModel | StanModel | None = None
     if is_bugs_file(draws):
         bugs_options = {name: options.pop(name, None) for name in ("monitor", "inits")}
         built_in = str(model) in MODELS  # then `columns` names its roles, not the BUGS nodes
         original = BugsModel(Path(draws), data, None if built_in else columns, **bugs_options)
         if not (built_in or is_bugs_file(model)):
             data = columns = None
+    elif is_stan_file(draws):
+        original = StanModel(Path(draws), data)
+        if not takes_data(model):
+            data = None
     options |= {"columns": columns, "prior": prior}
     problem = standard(model, data, options, reference, reference_warmup, reader)
     questions = Questions(derive or {}, predict or {})
     questions.require_answerable(problem)
     if original:
-        supplied = Supplied(original.engine.sample(theirs, 0), str(draws), base=0)
+        supplied = Supplied(original_draws(original, theirs), str(draws), base=0)
     else:
         log.info("reading the draws")
         supplied = reader.read(draws)
@@ -105,9 +106,6 @@ def check(
     del supplied
     author = Author(method, model_code(model, data, options), problem.density is not None)
     result = Examiner(problem, settings, questions, author, include_data).examine(matched)
-    if original and result.verdict in PORT:
-        reason = PORT[result.verdict].format(name=original.path.name, reason=result.reason)
-        result = replace(result, reason=reason)
     if original:
-        return replace(result, versions=result.versions | original.engine.versions())
+        return as_a_port(result, original, problem, same_names=not mapping)
     return result

@@ -11,8 +11,11 @@ from bayes_epi.draws import Draws, variables
 from bayes_epi.engines.settings import Settings
 from bayes_epi.models.problem import Problem
 from bayes_epi.result import Fit
+from bayes_epi.verdict.approximation import sized
 from bayes_epi.verdict.causes import with_causes
 from bayes_epi.verdict.causes.direct_check import Author
+from bayes_epi.verdict.causes.exact.model import Model
+from bayes_epi.verdict.causes.exact.saved import Evidence, weigh
 from bayes_epi.verdict.defects import not_finite
 from bayes_epi.verdict.judge import NOT_SAMPLES, judge
 from bayes_epi.verdict.reference import Reference
@@ -26,6 +29,7 @@ ANOTHER_MODE = (
     "{engine} cannot cross to. Constrain the model to one mode, for example by ordering its "
     "components."
 )
+STEPS_ARE_WRONG = "So the model is right, and the steps, or what they record, are wrong."
 
 
 @dataclass(frozen=True)
@@ -43,18 +47,47 @@ class Checker:
         derive = partial(self.questions.worked_out, problem, reference.draws)
         fit = judge(name, draws, reference, self.settings.tolerance, alarm, derive)
         fit = replace(fit, missing=self._missing(draws))
+        if self.author.method == "approximation":
+            if fit.verdict == "disagree" and self._reference_missed_a_mode(fit):
+                return self._undecided(fit)
+            return sized(fit, reference, self.settings.tolerance)
+        saved = self._saved_density(draws)
+        if saved:
+            fit = replace(fit, draws=fit.draws.noting(saved.note))
+        if saved and saved.convicts:
+            return _convicted(fit, saved)
         if fit.verdict != "disagree":
             return fit
         log.info("%s: looking for the cause", name)
-        rests_on_reference = fit.reason != NOT_SAMPLES and not not_finite(fit.draws)
-        if rests_on_reference and missed_mode(
-            fit.draws, problem.engine, reference, self.settings.seed
-        ):
-            reason = ANOTHER_MODE.format(engine=engine_name(reference.name))
-            return replace(fit, verdict="inconclusive", reason=reason, resolution=np.nan, causes=[])
+        if self._reference_missed_a_mode(fit):
+            return self._undecided(fit)
+        if saved and saved.causes:
+            return _convicted(fit, saved)
         if fit.causes and fit.causes[0].id == "burn-in-kept":
             return self._after_burn_in(fit, alarm)
-        return with_causes(fit, reference, problem.density, self.author)
+        author = self.author
+        if saved and saved.is_the_models:
+            author = replace(author, density_confirmed=True)
+            fit = replace(fit, reason=f"{fit.reason} {saved.note} {STEPS_ARE_WRONG}")
+        return with_causes(fit, reference, problem.density, author)
+
+    def _saved_density(self, draws: Draws) -> Evidence | None:
+        problem = self.problem
+        if draws.log_densities is None:
+            return None
+        if problem.density is None:
+            return Evidence("The saved log density was not used, as the reference has none.")
+        model = Model(problem.density, problem.free_names, problem.supports())
+        return weigh(draws, model, self.reference.draws)
+
+    def _reference_missed_a_mode(self, fit: Fit) -> bool:
+        if fit.reason == NOT_SAMPLES or not_finite(fit.draws):  # that rests on no reference
+            return False
+        return missed_mode(fit.draws, self.problem.engine, self.reference, self.settings.seed)
+
+    def _undecided(self, fit: Fit) -> Fit:
+        reason = ANOTHER_MODE.format(engine=engine_name(self.reference.name))
+        return replace(fit, verdict="inconclusive", reason=reason, resolution=np.nan, causes=[])
 
     def _after_burn_in(self, fit: Fit, alarm: float) -> Fit:
         """The opening is the whole mistake only if the rest is right without it."""
@@ -76,3 +109,18 @@ class Checker:
             absent = [free[row] for row in rows if free[row] not in held]
             missing += [variable] if len(absent) == len(rows) > 1 else absent
         return missing
+
+
+def _convicted(fit: Fit, saved: Evidence) -> Fit:
+    reason = "The sampler has another model: its saved log density shows exactly how."
+    if fit.verdict == "disagree":
+        reason = f"{fit.reason} {reason}"
+    else:
+        if np.isfinite(saved.size):
+            reason += f" That may move a mean by about {saved.size:.2g} posterior sd at most."
+        reason += (
+            " The draws alone do not show it. If the column is not the density that the sampler "
+            "uses, add --log-density none."
+        )
+    causes = [*saved.causes, *fit.causes]
+    return replace(fit, verdict="disagree", reason=reason, causes=causes, ruled_out=np.nan)

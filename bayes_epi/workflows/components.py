@@ -6,6 +6,7 @@ variables by name.
 
 from collections.abc import Callable, Mapping
 from dataclasses import replace
+from functools import partial
 from typing import Any
 
 import numpy as np
@@ -16,11 +17,12 @@ from bayes_epi.engines.settings import Settings
 from bayes_epi.errors import InputError
 from bayes_epi.models.lookup import define
 from bayes_epi.models.problem import Problem
-from bayes_epi.posterior.parts import Terms
 from bayes_epi.posterior.target import Target, signature_of
 from bayes_epi.result import Finding
 from bayes_epi.samplers.chains import random_streams
 from bayes_epi.verdict import components
+from bayes_epi.verdict.causes.exact.functions import compare_densities
+from bayes_epi.verdict.causes.exact.model import Model, or_nan
 from bayes_epi.verdict.reference import Reference
 from bayes_epi.wording import engine_name, listed
 from bayes_epi.workflows.reference import reference_for
@@ -37,11 +39,26 @@ def check_density(log_density: Callable | Target, model: Any, **options: Any) ->
     if isinstance(log_density, Target):
         if set(log_density.names) != set(draws.names):
             raise InputError(f"The target must have the parameters {', '.join(draws.names)}.")
-        theirs = log_density.log_density_at(draws.select(log_density.names).values)
+        theirs = partial(_at_each_column, log_density)
     else:
-        call = _caller(log_density, draws)
-        theirs = np.array([np.sum(call(point)) for point in _points(draws)], dtype=float)
-    return components.compare_densities(theirs, draws, _terms(problem, draws), problem.supports())
+        theirs = partial(_at_each_point, _caller(log_density, draws), draws)
+    assert problem.density is not None  # `_prepare` has made sure
+    ours = Model(problem.density, problem.free_names, problem.supports())
+    return compare_densities(theirs, ours, draws)
+
+
+def _at_each_column(target: Target, draws: Draws) -> np.ndarray:
+    return target.log_density_at(draws.select(target.names).values)
+
+
+def _at_each_point(call: Callable, posterior: Draws, draws: Draws) -> np.ndarray:
+    """It is also tried outside the `posterior` draws, where it is entitled to fail."""
+    try:
+        return np.array([np.sum(call(point)) for point in _points(draws)], dtype=float)
+    except Exception:
+        if draws is posterior:
+            raise
+        return np.full(draws.size, np.nan)
 
 
 def check_conditionals(conditionals: Mapping[str, Callable], model: Any, **options: Any) -> Finding:
@@ -51,7 +68,7 @@ def check_conditionals(conditionals: Mapping[str, Callable], model: Any, **optio
     """
     problem, reference = _prepare(model, options)
     draws = reference.draws.thinned(POINTS).select(problem.free_names)
-    points, joint = _points(draws), _terms(problem, draws).total
+    points, joint = _points(draws), _log_density(problem, draws)
     if not conditionals or not set(conditionals) <= set(points[0]):
         raise InputError(f"Give conditionals for some of {', '.join(points[0])}.")
     ratios, spilt, supports = {}, dict.fromkeys(conditionals, 0.0), problem.supports()
@@ -71,7 +88,7 @@ def check_conditionals(conditionals: Mapping[str, Callable], model: Any, **optio
             if hasattr(given, "sf"):
                 spilt[name] += np.max(given.cdf(low) + given.sf(high)) / len(points)
             theirs.append(np.sum(log_density(other[name])) - np.sum(log_density(point[name])))
-        ours = _terms(problem, _gathered(moved, draws)).total - joint
+        ours = _log_density(problem, _gathered(moved, draws)) - joint
         ratios[name] = np.array(theirs, dtype=float), np.asarray(ours)
     return components.compare_ratios(ratios, spilt, magnitude=float(np.abs(joint).max()))
 
@@ -115,17 +132,15 @@ def _prepare(
     problem = define(model, **options)
     if needs_density and problem.density is None:
         engine = engine_name(problem.engine.name)
-        raise InputError(f"{engine} does not reveal a model's density. Check against a PyMC model.")
+        raise InputError(f"{engine} does not reveal this model's density. Use a PyMC model.")
     return problem, reference_for(
         problem, settings, settings.reference_ess(len(problem.free_names))
     )[0]
 
 
-def _terms(problem: Problem, draws: Draws) -> Terms:
+def _log_density(problem: Problem, draws: Draws) -> np.ndarray:
     """`_prepare` has made sure of the density, and the draws hold every free parameter."""
-    terms = problem.density.log_terms(draws) if problem.density else None
-    assert terms is not None
-    return terms
+    return or_nan(problem.density.log_density(draws) if problem.density else None, draws)
 
 
 def _points(draws: Draws) -> list[Point]:

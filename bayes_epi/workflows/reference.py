@@ -44,6 +44,7 @@ def reference_for(problem: Problem, settings: Settings, ess: float) -> tuple[Ref
         closed_forms=problem.closed_forms(),
         supports=problem.supports,
         free_names=problem.free_names,
+        distrust=problem.distrust,
     )
     if len(remembered) >= MOST_REMEMBERED:
         remembered.clear()

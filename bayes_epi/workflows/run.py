@@ -12,7 +12,7 @@ from bayes_epi.catalogue import DEFAULT_CHAINS, DEFAULT_SEED, DEFAULT_TOLERANCE,
 from bayes_epi.diagnostics import worst
 from bayes_epi.draws import Draws
 from bayes_epi.engines import run_length
-from bayes_epi.engines.nuts import TARGET_ACCEPTS
+from bayes_epi.engines.ladder import TARGET_ACCEPTS
 from bayes_epi.engines.settings import BUDGET, Settings
 from bayes_epi.errors import InputError, NotApplicable
 from bayes_epi.models.lookup import define
@@ -59,7 +59,7 @@ def run(
     """Sample `model` with the hand-written samplers and with NUTS, and compare them.
 
     model        an example's name, a model's name with `data`, "file.py:function", a pymc.Model,
-                 or a BUGS file, which JAGS runs alone
+                 a Target, or a BUGS or Stan file, which its own engine runs alone
     data         a CSV, TSV or Excel file, a DataFrame, a dict of columns or one array
     columns      which header holds each of the model's roles
     prior        a named set of priors, or {"mu": "normal(50, sd=10)"}
@@ -128,7 +128,7 @@ def _sample_all(
         reason = f"only {engine_name(problem.engine.name)} can read this model"
         return {}, {name: reason for name in asked or () if name != problem.engine.name}
     usual = [name for name, entry in SAMPLERS.items() if not entry.optional]
-    names = usual if asked is None else asked
+    names = [name for name in (usual if asked is None else asked) if name != problem.engine.name]
     target, adequate = model.target(), settings.ess_range()[0]
     costs = {name: run_length.estimated_cost(name, target, model.cost, adequate) for name in names}
     unsuitable = {name: NECK for name in names if has_neck and SAMPLERS[name].fixed_proposal}

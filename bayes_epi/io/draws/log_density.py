@@ -12,10 +12,7 @@ from bayes_epi.io.draws.supplied import Supplied
 from bayes_epi.wording import listed
 
 # Without case or punctuation, and the most telling first.
-USUAL_NAMES = (
-    *("lp", "logp", "logprob", "logpost", "logposterior", "logdensity"),
-    *("loglik", "loglikelihood", "deviance"),
-)
+USUAL_NAMES = ("lp", "logp", "logprob", "logpost", "logposterior", "logdensity")
 
 
 def is_log_density(column: str) -> bool:

@@ -6,6 +6,7 @@ import traceback
 from collections.abc import Callable, Iterator
 from contextlib import contextmanager, redirect_stdout
 from pathlib import Path
+from typing import Any
 
 from bayes_epi.errors import InputError
 from bayes_epi.models.user.neighbours import Neighbours
@@ -15,8 +16,20 @@ def names_a_function(text: str) -> bool:
     return text.endswith(".py") or text.rpartition(":")[0].endswith(".py")
 
 
+def is_ready_model(value: Any) -> bool:
+    """A Target or a pymc.Model, told without importing Numba or PyMC."""
+    return type(value).__name__ == "Target" or hasattr(value, "free_RVs")
+
+
 def load_function(text: str) -> Callable:
     """The function that "path/to/file.py:function" names. This runs the file, as importing does."""
+    if not callable(found := load_model(text)):
+        raise InputError(f"{text} is a {type(found).__name__}. Name a function.")
+    return found
+
+
+def load_model(text: str) -> Any:
+    """As `load_function`, but the name may also be that of a ready Target or PyMC model."""
     file, _, name = text.rpartition(":") if not text.endswith(".py") else (text, "", "")
     if not Path(file).is_file():
         raise InputError(f"{file}: no such file.")
@@ -24,6 +37,8 @@ def load_function(text: str) -> Callable:
     neighbours = Neighbours(Path(file).resolve().parent)
     with blaming(file), neighbours.importable():
         defined = runpy.run_path(file, {"__builtins__": neighbours.builtins()}, Path(file).stem)
+    if is_ready_model(defined.get(name)):
+        return defined[name]
     if not callable(defined.get(name)):
         own = [n for n, v in defined.items() if getattr(v, "__module__", "") == Path(file).stem]
         raise InputError(

@@ -12,7 +12,9 @@ from pymc.printing import str_for_dist, str_for_potential_or_deterministic
 from pytensor.graph.traversal import graph_inputs
 
 from bayes_epi.draws import Draws, element_names
+from bayes_epi.engines.engine import Engine
 from bayes_epi.engines.nuts import NutsEngine
+from bayes_epi.engines.slicing import SliceEngine
 from bayes_epi.errors import NotApplicable
 from bayes_epi.models.problem import Problem
 from bayes_epi.models.user.pymc_checks import PymcChecks
@@ -24,18 +26,23 @@ from bayes_epi.posterior.target import Target
 from bayes_epi.result import Description
 
 KEPT = "_bayes_epi"  # the attribute of a pymc.Model that holds its problem
+DISCRETE = "a discrete variable is best moved alone, as the Gibbs sampler does"
 
 
 class UserModel(Problem):
-    unsuitable: Mapping[str, str] = {}
-
     def __init__(self, model: pm.Model, name: str, title: str) -> None:
         self.model, self.name, self.title = model, name, title
         self.compiled = CompiledModel(model)
         self.cost = self.compiled.cost
+        self.unsuitable: Mapping[str, str] = {}
+        if self.compiled.discrete_variables:
+            self.unsuitable = dict.fromkeys(("grid", "metropolis", "independence"), DISCRETE)
 
     @cached_property
-    def engine(self) -> NutsEngine:
+    def engine(self) -> Engine:
+        compiled = self.compiled
+        if compiled.without_gradient:
+            return SliceEngine(compiled, self.target(), self._starting_at, compiled.discrete_names)
         return NutsEngine(lambda: self.compiled)
 
     @property
@@ -101,6 +108,11 @@ class UserModel(Problem):
     def closed_forms(self) -> dict[str, Any]:
         return {}
 
+    def log_jacobian(self, draws: Draws) -> np.ndarray | None:
+        if (positions := self.compiled.positions(draws)) is None:
+            return None
+        return self.target().log_density_at(positions) - self.compiled.log_terms(positions).sum(0)
+
     def log_rows(self, draws: Draws) -> RowTerms | None:
         rows = self.compiled.row_names
         if len(rows) < 2 or (positions := self.compiled.positions(draws)) is None:
@@ -113,10 +125,14 @@ class UserModel(Problem):
         raise NotApplicable("this model has no BUGS text")
 
     def target(self) -> Target:
-        compiled = self.current().compiled
+        current = self.current()
+        return current._starting_at(current.compiled.start)
+
+    def _starting_at(self, position: np.ndarray) -> Target:
+        compiled = self.compiled
         return Target(
             compiled.log_density,
-            start={f"coordinate {j}": value for j, value in enumerate(compiled.start)},
+            start={f"coordinate {j}": value for j, value in enumerate(position)},
             report=lambda values: dict(zip(compiled.names, compiled.expand(values), strict=True)),
         )
 

@@ -14,7 +14,7 @@ from bayes_epi.verdict.causes import (
     wrong_density,
     wrong_step,
 )
-from bayes_epi.verdict.causes.case import Case, Lead
+from bayes_epi.verdict.causes.case import Case, Explanation, Lead
 from bayes_epi.verdict.causes.direct_check import Author, direct_check
 from bayes_epi.verdict.causes.mistakes import MISTAKES, can_make
 from bayes_epi.verdict.causes.ranking import ranked
@@ -45,6 +45,7 @@ EXPLANATIONS = (
     wrong_columns.weights,
 )
 MOST_CAUSES = 3
+UNLIKELY = 15  # a penalty, in chi-squared units
 
 
 def with_causes(fit: Fit, reference: Reference, density: Density | None, author: Author) -> Fit:
@@ -55,7 +56,7 @@ def with_causes(fit: Fit, reference: Reference, density: Density | None, author:
     elif not leads:
         if not np.isfinite(fit.draws.values).all() or not fit.differences:
             return fit
-        leads = _explained(Case(fit, reference, density, author.method))
+        leads = _explained(Case(fit, reference, density, author))
     # What the chains plainly show stands, whatever their author takes them to be.
     leads = [x for x in leads if x.cause in fit.causes or can_make(author.method, x.cause.id)]
     firsts: dict[str, Lead] = {}
@@ -78,6 +79,8 @@ def _explained(case: Case) -> list[Lead]:
         for each in source(case)
         if each.id is None or can_make(case.method, each.id)
     ]
+    if case.density_confirmed:
+        explanations = list(map(_given_a_right_density, explanations))
     whole, partial, exact = ranked(case, explanations)
     strong = [lead for lead in marked if lead.strong]
     hints = [lead for lead in marked if not lead.strong]
@@ -85,6 +88,19 @@ def _explained(case: Case) -> list[Lead]:
     if exact and not any(lead.cause.id == "clamped" for lead in strong):
         return [*whole, *strong]
     return [*strong, *whole] or [*hints, *partial]
+
+
+def _given_a_right_density(explanation: Explanation) -> Explanation:
+    """A mistake in the density can then only be in the updates' own copy of it."""
+    rivals = {id: as_if for id, as_if in explanation.rivals.items() if not _in_the_density(id)}
+    if explanation.id is None or not _in_the_density(explanation.id):
+        return replace(explanation, rivals=rivals)
+    evidence = f"{explanation.evidence} The saved density is right, so look in the updates."
+    return replace(explanation, evidence=evidence, penalty=explanation.penalty + UNLIKELY)
+
+
+def _in_the_density(mistake: str) -> bool:
+    return mistake in MISTAKES and MISTAKES[mistake].part == "density"
 
 
 def _unsettled(lead: Lead, others: list[Cause], reference: Reference, author: Author) -> Cause:

@@ -10,6 +10,7 @@ from bayes_epi.draws import Draws
 from bayes_epi.posterior.parts import Density, Terms
 from bayes_epi.result import Cause, Fit
 from bayes_epi.verdict.axes import Axes
+from bayes_epi.verdict.causes.direct_check import Author
 from bayes_epi.verdict.lattice import Lattice
 from bayes_epi.verdict.probes import Yardstick, correlations
 from bayes_epi.verdict.reference import Reference
@@ -54,6 +55,7 @@ class Explanation:
     vague: bool = False  # it would roughly fit many mistakes
     rivals: Mapping[str, str] = field(default_factory=dict)  # those that leave the very same draws
     rules_out: tuple[str, ...] = ()  # mistakes that fit the draws, but not how the chain moves
+    certain: bool = False  # exact evidence has ruled out its rivals
 
 
 @dataclass(frozen=True)
@@ -67,14 +69,16 @@ class Lead:
 
 class Case:
     def __init__(
-        self, fit: Fit, reference: Reference, density: Density | None, method: str | None
+        self, fit: Fit, reference: Reference, density: Density | None, author: Author
     ) -> None:
-        self.fit, self.reference, self.density, self.method = fit, reference, density, method
+        self.fit, self.reference, self.density = fit, reference, density
+        self.method, self.density_confirmed = author.method, author.density_confirmed
         self.names = tuple(name for name in fit.draws.names if name in reference.varying)
         self.chains = fit.draws.select(self.names)  # in order and unthinned, for their dynamics
         self.ours = reference.draws.thinned(MOST_DRAWS)
         self.theirs = self.prepared(self.chains)
         self._terms: dict[Draws, Terms | None] = {}
+        self._log_densities: dict[Draws, np.ndarray | None] = {}
 
         strength = dict.fromkeys(self.names, 0.0)
         for gap in fit.differences:
@@ -94,6 +98,13 @@ class Case:
         if draws not in self._terms:
             self._terms[draws] = self.density.log_terms(draws) if self.density else None
         return self._terms[draws]
+
+    def log_density(self, draws: Draws) -> np.ndarray | None:
+        if terms := self.log_terms(draws):
+            return terms.total
+        if draws not in self._log_densities:
+            self._log_densities[draws] = self.reference.log_density(draws)
+        return self._log_densities[draws]
 
     def prior_draws(self, name: str) -> np.ndarray | None:
         return self.density.prior_draws(name) if self.density else None

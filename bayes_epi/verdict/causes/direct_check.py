@@ -17,6 +17,7 @@ class Author:
     method: str | None = None
     model_code: str = ""  # the arguments that name their model, in Python. Empty if they are ours
     density_known: bool = True
+    density_confirmed: bool = False  # the one that they saved is the model's
 
 
 def direct_check(
@@ -29,11 +30,13 @@ def direct_check(
     names = list(variables(free_names))
     plain = all(name.isidentifier() and not iskeyword(name) for name in names) and len(names) <= 8
     arguments = ", ".join(names) if plain else "point"
-    if not author.density_known or suspects[0] in IN_THE_LOOP:
+    gibbs = author.method == "gibbs"
+    density_is_right = author.density_confirmed and not gibbs
+    if not author.density_known or density_is_right or suspects[0] in IN_THE_LOOP:
         meaning = "`check_step` tests the update alone: if it agrees, look at what is recorded."
         body = "...  # make one update, and return the new values in a dict"
         function, call = f"step({arguments}, rng)", "check_step(step"
-    elif author.method == "gibbs":
+    elif gibbs:
         meaning = "`check_conditionals` tests each conditional exactly: repeat it for every one."
         body = f"...  # return your conditional of {names[0]!r}, as a SciPy distribution"
         function = f"conditional({arguments})"

@@ -48,6 +48,8 @@ def ranked(case: Case, explanations: Iterable[Explanation]) -> tuple[list[Lead],
 
 def _singled_out(best: Tested, others: list[Tested], before: Misfit) -> bool:
     explanation, misfit = best
+    if explanation.certain:
+        return True
     if explanation.penalty >= EXACT or explanation.rivals or not misfit.fits_closely:
         return False
     if before.chi_squared / misfit.inflation < SEVERE:

@@ -7,6 +7,7 @@ import numpy as np
 
 from bayes_epi.draws import Draws, split_name, variables
 from bayes_epi.verdict.causes.case import Case, Explanation
+from bayes_epi.verdict.causes.misreadings import misreadings
 from bayes_epi.verdict.causes.moves import NEVER, repeats, walks_on
 from bayes_epi.verdict.causes.tilts import Tilt, fitted, tilted
 from bayes_epi.wording import listed
@@ -82,6 +83,7 @@ def jacobians(case: Case) -> Iterator[Explanation]:
                     names,
                     tilted(case, partial(log_jacobian, supports, names, logit, power)),
                     penalty=0 if power < 0 else 6,
+                    certain=power < 0 and case.density_confirmed,
                     rivals={} if seen else {"wrong-prior": OFF_BY_ONE},
                     rules_out=("wrong-prior",) if seen else (),
                 )
@@ -122,7 +124,7 @@ def priors_and_likelihood(case: Case) -> Iterator[Explanation]:
         # One misunderstanding of a library's function affects every prior that uses it.
         slips: dict[str, dict[str, Tilt]] = {}
         for key in keys[:MOST_VARIABLES]:
-            for slip, tilt in _misreadings(case, key, ours.priors[key]):
+            for slip, tilt in misreadings(case.ours, key, ours.priors[key]):
                 slips.setdefault(slip, {})[key] = tilt
         for slip, tilts in slips.items():
             if len(tilts) > 1 or len(keys) == 1:
@@ -158,14 +160,10 @@ def _likelihood(case: Case, power: float, draws: Draws) -> np.ndarray | None:
 
 def tempered(case: Case) -> Iterator[Explanation]:
     """The likelihood, or the whole density on either scale, raised to a power."""
-    if case.log_terms(case.ours) is None:
+    if case.log_density(case.ours) is None:
         return
     bounded = [name for name in case.reference.free_names if name in case.reference.supports()]
-
-    def posterior(draws: Draws) -> np.ndarray | None:
-        terms = case.log_terms(draws)
-        return terms.total if terms else None
-
+    posterior = case.log_density
     subjects: list[tuple[str, Tilt]] = [
         ("likelihood", partial(_likelihood, case, 1)),
         ("posterior", posterior),
@@ -220,54 +218,6 @@ def other_priors(case: Case) -> Iterator[Explanation]:
                 "a prior with another shape."
             )
             yield explain(evidence, parameters=[name], misfit=misfit)
-
-
-def _misreadings(case: Case, variable: str, term: np.ndarray) -> Iterator[tuple[str, Tilt]]:
-    """Recognise a gamma, inverse gamma or normal prior by its shape, and misread its numbers."""
-    names = [name for name in case.ours.names if split_name(name)[0] == variable]
-
-    def total(power: int, draws: Draws, multiple: float = 1.0) -> np.ndarray | None:
-        if not set(names) <= set(draws.names):
-            return None
-        x = draws.select(names).values
-        return multiple * (x**power if power else np.log(x)).sum(axis=0)
-
-    def coefficients(*powers: int) -> np.ndarray | None:
-        with np.errstate(all="ignore"):
-            columns = np.array([total(power, case.ours) for power in powers], dtype=float)[:, :500]
-            columns = (columns.T - columns.mean(axis=1)) / (scale := columns.std(axis=1))
-        if not np.isfinite(columns).all():
-            return None
-        values = term[:500] - term[:500].mean()
-        slopes = np.linalg.lstsq(columns, values)[0]
-        return (
-            slopes / scale
-            if np.abs(columns @ slopes - values).max() < 1e-7 * np.ptp(values)
-            else None
-        )
-
-    for power in (1, -1):
-        rate = 0.0 if (found := coefficients(0, power)) is None else -found[1]
-        if rate > 1e-12 and not np.isclose(rate, 1):  # 1 is the same read either way
-            slip = "a rate for a scale, or the reverse"
-            yield slip, partial(total, power, multiple=rate - 1 / rate)
-    found = coefficients(1, 2)
-    if found is not None and (precision := -2 * found[1]) > 1e-18 and not np.isclose(precision, 1):
-        linear, square = found
-
-        def rescaled(factor: float, draws: Draws) -> np.ndarray | None:
-            first, second = total(1, draws, linear), total(2, draws, square)
-            return None if first is None or second is None else (factor - 1) * (first + second)
-
-        misread = {
-            "its precision for an sd": precision**-2,
-            "its sd for a precision": precision**-0.5,
-            "its variance for an sd": precision**2,
-            "its sd for a variance": precision**0.5,
-            "its variance for a precision, or the reverse": 1 / precision,
-        }
-        for slip, wrong in misread.items():
-            yield slip, partial(rescaled, wrong / precision)
 
 
 def _sum(tilts: Sequence[Tilt], draws: Draws) -> np.ndarray | None:

@@ -28,7 +28,8 @@ class Simulator:
             return None
         try:
             draw = _seeded(self._prior, rng)
-            return np.array([np.concatenate([*map(np.ravel, draw())]) for _ in range(count)]).T
+            points = [np.concatenate([*map(np.ravel, draw())]) for _ in range(count)]
+            return np.array(points, dtype=float).T
         except (NotImplementedError, *OUT_OF_RANGE):
             return None
 

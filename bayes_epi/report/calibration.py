@@ -38,7 +38,7 @@ def tally(calibration: Calibration) -> str:
     text = f"Data sets: {listed([f'{times:,} {word}' for word, times in words.items()])}."
     if 1 < len(calibration.datasets) < calibration.planned:
         text += f" The rest of the {calibration.planned:,} were not needed."
-    return f"{text} {calibration.made} The figures below are of data set {calibration.worst}."
+    return f"{text} {calibration.made} All other figures are of data set {calibration.worst}."
 
 
 def how_to_repeat(calibration: Calibration) -> str:

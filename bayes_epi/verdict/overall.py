@@ -50,7 +50,8 @@ class Evidence:
     def overall(self, engine: str) -> Overall:
         if wrong := self.where(verdict="disagree"):
             return self._wrong(wrong, engine)
-        biases = pooled(self.gaps, FALSE_ALARM * FOR_POOLING)
+        # Where many references fail, the rest may share a bias of their own.
+        biases = pooled(self.gaps, FALSE_ALARM * FOR_POOLING) if self.references_suffice else []
         if clear := [bias for bias in biases if bias.average.significant]:
             return self._biased(clear, engine)
         ranked = self._rank_test() if self.ranks else None
@@ -120,8 +121,8 @@ class Evidence:
         advice = "Reparameterise the model, or give it proper priors so that ranks can decide."
         if ranked:
             advice = (
-                f"The {len(self.ranks)} ranks show no fault, but it takes about "
-                f"{ranks_needed(self.tolerance):,} to pass by them."
+                f"Ranks show no fault, but it takes about {ranks_needed(self.tolerance):,} data "
+                f"sets from the prior to pass by them, and they have {len(self.ranks):,}."
             )
         reason = ["No fault was found, but too little could be checked.", *shown, advice]
         return Overall("inconclusive", " ".join(reason), unchecked[0].number)

@@ -20,7 +20,7 @@ type Score = Callable[[np.ndarray], float]  # of one variable's values; the high
 
 # Counts may have to be sought far from the user's data. Of equals, the nearest is taken.
 FAR_EXTREMES: dict[str, Score] = {
-    "a zero in {}": lambda values: float(0 < np.mean(values == 0) < 1),
+    "a zero in {}": lambda values: 0.0 if values.all() else np.mean(values != 0),
     "the most zeros in {}": lambda values: np.mean(values == 0),
 }
 EXTREMES: dict[str, Score] = {

@@ -13,6 +13,7 @@ from bayes_epi.answers.questions import Questions
 from bayes_epi.catalogue import DEFAULT_CHAINS
 from bayes_epi.diagnostics import rough_ess, summarise
 from bayes_epi.draws import Draws
+from bayes_epi.engines.ladder import TARGET_ACCEPTS
 from bayes_epi.engines.settings import MOST_VALUES, Settings
 from bayes_epi.errors import InputError
 from bayes_epi.io.dataset_file import OWN, Dataset, form_of
@@ -33,6 +34,7 @@ from bayes_epi.workflows.sources import Reader
 REFERENCE_TIMES = 4  # its draws, for each effective draw of the fit's
 REFERENCE_DRAWS = (4_000, 60_000)  # at least and at most
 ENOUGH_ESS = (1_000, 10_000)  # the reference is run again if it has less than the fit, within these
+GROSS = 2.0  # times what chance explains
 
 
 @dataclass(frozen=True, eq=False)
@@ -103,15 +105,17 @@ class Trier:
             return self._ranked(Trial(dataset, outcome), draws)
         reference = self._reference(dataset, ess)
         fit = self._assess(dataset, draws, reference)
+        if _needs_confirming(fit, reference):
+            reference = self._sampled(dataset, self._most_draws, attempt=1)
+            fit = self._assess(dataset, draws, reference)
         outcome = replace(outcome, verdict=fit.verdict, reason=fit.reason)
-        distrusted = reference.flaw or fit.reason.startswith(ANOTHER_MODE.partition("{")[0])
-        if distrusted and fit.verdict != "disagree":
+        if fit.verdict == "inconclusive" and _is_to_blame(reference, fit, ess):
             return self._ranked(Trial(dataset, outcome, reference, fit), draws)
         shifts = [abs(gap.size) for gap in fit.differences if gap.kind == "mean"]
         largest = max(shifts, default=np.nan)
         outcome = replace(outcome, basis="reference", largest=largest, ruled_out=fit.ruled_out)
         # A fit with a fixed seed of its own makes the same chance error on every data set.
-        gaps = poolable(fit, reference) if fitter.took_our_stream else []
+        gaps = poolable(fit, reference) if fitter.took_our_stream and not _strain(reference) else []
         return Trial(dataset, outcome, reference, fit, gaps)
 
     def _assess(self, dataset: Dataset, draws: Draws, reference: Reference) -> Fit:
@@ -129,7 +133,7 @@ class Trier:
 
     def _reference(self, dataset: Dataset, ess: float) -> Reference:
         """It knows nothing of the true parameters, so its health says nothing of their ranks."""
-        most = min(REFERENCE_DRAWS[1], MOST_VALUES / len(self.model.names))
+        most = self._most_draws
         size = float(np.clip(REFERENCE_TIMES * ess, REFERENCE_DRAWS[0], most))
         reference, enough = self._sampled(dataset, size), np.clip(ess, *ENOUGH_ESS)
         hopeful = reference.is_usable and not reference.draws.divergences
@@ -137,9 +141,13 @@ class Trier:
             return self._sampled(dataset, min(most, 2 * size * enough / reference.ess))
         return reference
 
-    def _sampled(self, dataset: Dataset, size: float) -> Reference:
-        length = int(size / DEFAULT_CHAINS)
-        settings = replace(self.settings, draws=length, seed=dataset.stream, cache=False)
+    @property
+    def _most_draws(self) -> float:
+        return min(REFERENCE_DRAWS[1], MOST_VALUES / len(self.model.names))
+
+    def _sampled(self, dataset: Dataset, size: float, attempt: int = 0) -> Reference:
+        length, seed = int(size / DEFAULT_CHAINS), dataset.stream + attempt
+        settings = replace(self.settings, draws=length, seed=seed, cache=False)
         try:
             with _unlogged("bayes_epi.engines"):
                 return reference_for(self.model, settings, size)[0]
@@ -162,6 +170,29 @@ class Trier:
         rng = random_streams("ranks", dataset.stream, 1)[0]
         found = {name: ranks.rank(*pair, rng) for name, pair in series.items()}
         return replace(trial, outcome=replace(trial.outcome, basis="ranks"), ranks=found)
+
+
+def _strain(reference: Reference) -> int:
+    """How often its steps were made smaller. It may have met a funnel, and missed the neck."""
+    reached = reference.draws.tuning.get("target_accept", 0.0)
+    return sum(reached > accept for accept in TARGET_ACCEPTS)
+
+
+def _needs_confirming(fit: Fit, reference: Reference) -> bool:
+    """A short reference can look healthy by luck, so a long one must bear out what is in doubt."""
+    if reference.flaw:
+        return False
+    if fit.verdict == "agree":
+        return _strain(reference) > 1
+    gross = any(abs(gap.size) > GROSS * gap.limit for gap in fit.differences)
+    return bool(_strain(reference)) or (fit.verdict == "disagree" and not gross)
+
+
+def _is_to_blame(reference: Reference, fit: Fit, ess: float) -> bool:
+    """Whether it is the reference, and not the fit, that leaves the verdict open."""
+    if reference.flaw or fit.reason.startswith(ANOTHER_MODE.partition("{")[0]):
+        return True
+    return bool(np.isfinite(fit.ruled_out) and _strain(reference) and reference.ess < ess)
 
 
 def _state(rng: Any) -> str:

@@ -43,7 +43,7 @@ results = lesson.results
 results["the faulty fit, on this month alone"] = bayes_epi.check(
     lambda rng: faulty({"cases": counts}, rng, 10_000), model
 )
-results["the faulty fit, on many months"] = caught = bayes_epi.calibrate(faulty, model)
+caught = bayes_epi.calibrate(faulty, model)
 results["the mended fit, on ten months"] = bayes_epi.calibrate(mended, model, datasets=10)
 
 for each in caught.calibration.datasets:

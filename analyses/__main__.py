@@ -19,6 +19,7 @@ TOPICS = (
     "centring",
     "convergence",
     "a_class",
+    "every_data_set",
     "airline_fatalities",
     "gamma_data",
     "british_doctors",

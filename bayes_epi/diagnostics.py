@@ -167,7 +167,11 @@ def in_separate_modes(draws: Draws) -> bool:
 def power_scaling(draws: Draws, log_component: np.ndarray) -> dict[str, float]:
     """How far each parameter moves when the prior, or the likelihood, is raised to a power."""
     centred = log_component - log_component.mean()
-    lower, upper = (softmax(array_stats.power_scale_lw(centred, alpha))[None] for alpha in POWERS)
+    try:
+        log_weights = [array_stats.power_scale_lw(centred, power) for power in POWERS]
+    except ValueError:  # ArviZ cannot smooth a tail of ties, as discrete parameters leave
+        log_weights = [(power - 1) * centred for power in POWERS]
+    lower, upper = (softmax(each)[None] for each in log_weights)
     return {
         name: float(array_stats.power_scale_sense(series[None], lower, upper, *POWERS))
         for name, series in zip(draws.names, draws.values, strict=True)

@@ -236,3 +236,17 @@ def trials(subject: Subject, number: int, digits: tuple[int, ...] = DIGITS) -> I
         values = sampled(subject, subject.log_density, stream(f"{name} {kept}"))
         result = checked(subject, values, column(values), kept)
         yield row(result, trial="innocent column", name=name, digits=kept)
+
+
+def table(rows: pd.DataFrame) -> pd.DataFrame:
+    lines = {}
+    for digits, group in rows.groupby("digits", sort=False):
+        mistakes, innocent = (
+            group[group["trial"] == t] for t in ("saved density", "innocent column")
+        )
+        lines[f"{digits:.0f} digits"] = {
+            "runs": len(group),
+            "Mistakes named exactly": mistakes["named"].astype(bool).mean(),
+            "Innocent columns blamed": innocent["reason"].str.contains("has another model").mean(),
+        }
+    return pd.DataFrame(lines).T

@@ -189,7 +189,7 @@ def _reading_options(command: argparse.ArgumentParser) -> None:
         type=str.lower,
         choices=METHODS,
         metavar="NAME",
-        help=f"offer only mistakes that this kind of sampler can make: {', '.join(METHODS)}",
+        help=f"the kind of sampler, which decides what is looked for: {', '.join(METHODS)}",
     )
     group.add_argument("--warmup", type=int, default=0, metavar="N", help="drop N from each chain")
     group.add_argument("--thin", type=int, default=1, metavar="N", help="keep every Nth draw")

@@ -21,6 +21,7 @@ from bayes_epi.errors import InputError
 from bayes_epi.posterior.flat import Flat
 from bayes_epi.samplers.chains import random_streams
 from bayes_epi.samplers.starts import conditional_scales
+from bayes_epi.wording import listed
 
 _POINTER = types.CPointer(types.float64)
 FURTHEST_FALL = 1e4  # of a start's log density, as a multiple of that at the model's initial point
@@ -83,6 +84,7 @@ class Nuts:
             # A panic in nutpie's Rust is no Exception, and has no class that can be imported.
             if not isinstance(error, RuntimeError) and type(error).__name__ != "PanicException":
                 raise
+            self._refuse_idle_parameters()
             raise InputError(
                 "NUTS could not start or go on. Check that the model's density is finite at its "
                 f"initial point (model.debug()), and set initval= if not. nutpie said: "
@@ -138,6 +140,19 @@ class Nuts:
             _shapes={"point": (size,)},
             _coords={},
         )
+
+    def _refuse_idle_parameters(self) -> None:
+        """nutpie will not start where a slope is exactly 0, and does not say whose."""
+        points = np.random.default_rng(0).uniform(-1, 1, (3, self.scale.size))
+        values, slopes = zip(*map(self._in_python, points), strict=True)
+        if not (np.isfinite(values).all() and (idle := ~np.any(slopes, axis=0)).any()):
+            return
+        before, after = self.model.expand(np.c_[self.model.start, self.model.start + idle]).T
+        names = [n for n, a, b in zip(self.model.names, before, after, strict=True) if a != b]
+        raise InputError(
+            f"The model's density does not depend on {listed(names, 4)}, so the posterior is "
+            "improper. Put it in the likelihood, give it a proper prior, or remove it."
+        ) from None
 
     def _within_reach(self, jitter: np.ndarray) -> np.ndarray:
         """From where the density is absurdly low, as exp() soon makes it, warm-up breaks down."""

@@ -45,7 +45,8 @@ class SliceEngine:
             is_discrete=model.is_discrete,
         )
         # They would pass for constants, and any sampler that moved them would be called wrong.
-        if self.discrete_names and not np.ptp(draws.select(self.discrete_names).values, 1).any():
+        chains = draws.select(self.discrete_names).chains() if self.discrete_names else []
+        if chains and not any(np.ptp(chain, axis=1).any() for chain in chains):
             raise InputError(
                 f"{listed(self.discrete_names, 4)} never moved. Either the data fix the value, so "
                 "give it as a constant; or no element can change alone, so sum them out."

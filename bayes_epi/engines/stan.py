@@ -6,7 +6,7 @@ from typing import Any
 
 from bayes_epi.draws import Draws, variables
 from bayes_epi.engines import cmdstan
-from bayes_epi.engines.ladder import RESTART, RESTART_DRAWS, TARGET_ACCEPTS, Tuning, climb
+from bayes_epi.engines.ladder import RESTART, RESTART_DRAWS, Tuning, climb
 from bayes_epi.engines.settings import Settings
 from bayes_epi.errors import InputError
 from bayes_epi.posterior.stan import our_name
@@ -27,8 +27,6 @@ class StanNuts:
         progress_bar: bool = False,
         start: dict[str, Any] | None = None,
     ) -> tuple[Draws, float]:
-        # A curved posterior does better without a dense metric, so the last resort has none.
-        dense = tuning.learn_correlations and tuning.target_accept < TARGET_ACCEPTS[-1]
         run = self.program.sample(
             chains,
             seed=int(random_streams("stan", seed, 1)[0].integers(2**31)),
@@ -37,7 +35,7 @@ class StanNuts:
             iter_sampling=draws,
             adapt_delta=tuning.target_accept,
             max_treedepth=tuning.tree_depth,
-            metric="dense_e" if dense else "diag_e",
+            metric="dense_e" if tuning.learn_correlations else "diag_e",
         )
         table = run.table.rename(columns=our_name)
         return Draws(

@@ -87,6 +87,7 @@ def sample(
     advance, size = _sweeper(target), len(target.names)
     discrete = np.zeros(size, dtype=bool) if is_discrete is None else is_discrete
 
+    @np.errstate(over="ignore")  # in plain Python, a very wide interval overflows exp()
     def chain(guess: Guess, rng: np.random.Generator, out: np.ndarray) -> dict[str, float]:
         position = dispersed_start(target, guess, rng) if dispersed else guess.centre.copy()
         for window in WARM_UP:

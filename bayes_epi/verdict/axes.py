@@ -10,7 +10,7 @@ from scipy.linalg import solve_triangular
 
 from bayes_epi.draws import Draws
 from bayes_epi.verdict.digits import rounding_steps
-from bayes_epi.verdict.probes import Probe, Yardstick
+from bayes_epi.verdict.probes import HEAVY_KURTOSIS, Probe, Yardstick, knots
 from bayes_epi.wording import listed
 
 MOST_PARAMETERS = 100
@@ -58,6 +58,9 @@ class Axes:
         root = np.linalg.cholesky((scores @ scores.T).astype(float) / reference.size)
         _, stretch, directions = np.linalg.svd(np.linalg.solve(root, self.matrix), False)
         self.matrix = stretch[:, None] * directions  # the narrowest first
+        some = self.scores(reference.thinned(BLOCK))
+        heavy = np.flatnonzero(np.mean(np.square(np.square(some)), axis=1) > HEAVY_KURTOSIS)
+        self.heavy = {int(j): knots(np.sort(some[j])) for j in heavy}
 
     @property
     def count(self) -> int:

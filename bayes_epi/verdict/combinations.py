@@ -41,6 +41,10 @@ class Side:
         # Noise that is only assumed must not be subtracted from a difference.
         self.real_share = 1.0 if draws.particles is None else 1 / UNSEEN_DEPENDENCE
 
+        # As for a parameter, the spread along an axis with very heavy tails is that of its scores.
+        for j, knots in axes.heavy.items():
+            normal = np.interp(scores[j] + self.mean[j], *knots)
+            scores[j] = normal - draws.mean(normal)
         # A wild draw would decide a covariance, so far draws are pulled in, on both sides alike.
         distance = np.sqrt(np.einsum("ij,ij->j", scores, scores, dtype=float))
         radius = np.sqrt(chdtri(axes.count, PULLED_IN))

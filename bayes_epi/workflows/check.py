@@ -14,6 +14,7 @@ from bayes_epi.models.user.stan_model import StanModel, is_stan_file
 from bayes_epi.priors import PriorChoice
 from bayes_epi.result import Result
 from bayes_epi.verdict.causes.direct_check import Author
+from bayes_epi.workflows.each import check_each
 from bayes_epi.workflows.examiner import Examiner, known_method, model_code, standard
 from bayes_epi.workflows.ports import as_a_port, original_draws, takes_data
 from bayes_epi.workflows.sources import Reader
@@ -64,8 +65,12 @@ def check(
     thin      keep every so many
     length    the draws per chain to ask of a function; `chains` is how often it is run
 
-    The other arguments are those of `run`.
+    The other arguments are those of `run`. With `each=True`, this is `check_each`.
     """
+    if options.pop("each", False):
+        arguments = dict(locals())  # nothing but the arguments is defined yet
+        del arguments["draws"], arguments["options"]
+        return check_each(draws, **arguments, **options)  # type: ignore[return-value]
     theirs = Settings(length, chains, seed, tolerance, cache)
     settings = Settings(None, DEFAULT_CHAINS, seed, tolerance, cache)
     reader = Reader(

@@ -29,6 +29,10 @@ ANOTHER_MODE = (
     "{engine} cannot cross to. Constrain the model to one mode, for example by ordering its "
     "components."
 )
+COPIES = (
+    "They are the reference's own draws, value for value, so no difference could have shown. To "
+    "compare two samplers, give them different seeds."
+)
 STEPS_ARE_WRONG = "So the model is right, and the steps, or what they record, are wrong."
 
 
@@ -47,6 +51,8 @@ class Checker:
         derive = partial(self.questions.worked_out, problem, reference.draws)
         fit = judge(name, draws, reference, self.settings.tolerance, alarm, derive)
         fit = replace(fit, missing=self._missing(draws))
+        if fit.verdict == "agree" and _are_copies(draws, reference.draws):
+            return replace(fit, verdict="inconclusive", reason=COPIES, ruled_out=np.nan)
         if self.author.method == "approximation":
             if fit.verdict == "disagree" and self._reference_missed_a_mode(fit):
                 return self._undecided(fit)
@@ -109,6 +115,12 @@ class Checker:
             absent = [free[row] for row in rows if free[row] not in held]
             missing += [variable] if len(absent) == len(rows) > 1 else absent
         return missing
+
+
+def _are_copies(draws: Draws, reference: Draws) -> bool:
+    shared = [name for name in draws.names if name in reference.names]
+    same_size = draws.size == reference.size
+    return same_size and all(np.array_equal(draws.flat(n), reference.flat(n)) for n in shared)
 
 
 def _convicted(fit: Fit, saved: Evidence) -> Fit:

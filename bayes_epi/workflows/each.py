@@ -3,7 +3,7 @@
 import logging
 from collections.abc import Callable, Mapping, Sequence
 from functools import partial
-from numbers import Integral, Real
+from numbers import Real
 from typing import Any
 
 from bayes_epi.answers.questions import Questions
@@ -64,7 +64,8 @@ def check_each(
 
     The other arguments are those of `check`, and apply to every author.
     """
-    _require_sound(time_limit, warmup, thin)
+    if not isinstance(time_limit, Real) or not time_limit > 0:
+        raise InputError(f"--time-limit must be a number of seconds above 0, not {time_limit!r}.")
     Settings(length, chains, seed, tolerance, cache)  # refuses bad ones once, not in every row
     settings = Settings(None, DEFAULT_CHAINS, seed, tolerance, cache)
     reader = Reader(
@@ -94,15 +95,6 @@ def check_each(
     found = _examine_all(read, Examiner(problem, settings, questions, author, include_data))
     outcomes = {each.name: _outcome(each, found[each.name]) for each in submissions}
     return Roll(problem.describe(False).title, outcomes, FALSE_ALARM, sorter.left_out)
-
-
-def _require_sound(time_limit: float, warmup: int, thin: int) -> None:
-    """A bad option is the teacher's error, and must not be put down to every author."""
-    if not isinstance(time_limit, Real) or not time_limit > 0:
-        raise InputError(f"--time-limit must be a number of seconds above 0, not {time_limit!r}.")
-    for name, value, least in (("warmup", warmup, 0), ("thin", thin, 1)):
-        if not isinstance(value, Integral) or value < least:
-            raise InputError(f"--{name} must be a whole number from {least} up, not {value!r}.")
 
 
 def _read_all(

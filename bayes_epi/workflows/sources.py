@@ -8,6 +8,7 @@ from typing import Any
 from bayes_epi.catalogue import DEFAULT_CHAINS, DEFAULT_SEED
 from bayes_epi.draws import Draws
 from bayes_epi.io.draws import Supplied, match, read_draws
+from bayes_epi.io.draws.sources import require_whole_numbers
 from bayes_epi.models.user.code import load_function, names_a_function
 from bayes_epi.posterior.parts import Parameters
 
@@ -27,6 +28,9 @@ class Reader:
     length: int | None = None
     chains: int = DEFAULT_CHAINS
     seed: int = DEFAULT_SEED
+
+    def __post_init__(self) -> None:
+        require_whole_numbers(self.warmup, self.thin, self.chains, self.seed, self.length)
 
     def read(self, source: Any) -> Supplied:
         if isinstance(source, str | Path) and names_a_function(str(source)):

@@ -45,11 +45,7 @@ def read_draws(
 
     `chains`, `seed` and `length` are for a function only.
     """
-    options = {"warmup": (warmup, 0), "thin": (thin, 1), "chains": (chains, 1), "seed": (seed, 0)}
-    options["draws"] = (1 if length is None else length, 1)
-    for name, (value, least) in options.items():
-        if not isinstance(value, Integral) or value < least:
-            raise InputError(f"--{name} must be a whole number from {least} up, not {value!r}.")
+    require_whole_numbers(warmup, thin, chains, seed, length)
     items = source if isinstance(source, list | tuple) else [source]
     if items and all(isinstance(item, str | os.PathLike) for item in items):
         supplied = _from_paths([Path(item) for item in items])
@@ -59,6 +55,16 @@ def read_draws(
     else:
         supplied = from_object(source, "the input")
     return supplied.changed(lambda reading: _trimmed(reading, warmup, thin))
+
+
+def require_whole_numbers(
+    warmup: int, thin: int, chains: int, seed: int, length: int | None
+) -> None:
+    options = {"warmup": (warmup, 0), "thin": (thin, 1), "chains": (chains, 1), "seed": (seed, 0)}
+    options["draws"] = (1 if length is None else length, 1)
+    for name, (value, least) in options.items():
+        if not isinstance(value, Integral) or value < least:
+            raise InputError(f"--{name} must be a whole number from {least} up, not {value!r}.")
 
 
 def _trimmed(supplied: Supplied, warmup: int, thin: int) -> Supplied:

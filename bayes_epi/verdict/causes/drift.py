@@ -43,6 +43,7 @@ def _overflowing(draws: Draws) -> dict[str, str]:
     }
 
 
+@np.errstate(invalid="ignore")  # the draws may be infinite
 def _unbounded(draws: Draws, reference: Reference) -> Draws:
     """On the log or logit scale, where a drift towards a bound shows as any other."""
     values, supports = draws.values.copy(), reference.supports()

@@ -55,7 +55,7 @@ def compare_densities(
     )
     if match is None:
         return Finding("disagree", f"{reason} No mistake that we know of explains this.")
-    return Finding("disagree", reason, match.causes(f"{sides[0]}, beside {sides[1]},"))
+    return Finding("disagree", reason, match.causes(sides[0]))
 
 
 def _with_jacobians(model: Model, points: Draws) -> Iterator[Suspect]:

@@ -82,6 +82,24 @@ class Predictive:
 
 
 @dataclass(frozen=True)
+class Effects:
+    """A shrunken estimate for each group or area. The lists have one entry for each."""
+
+    term: str  # "herd", or "herd:time" for slopes
+    quantity: str  # what the figures are: "odds ratio against the average herd"
+    is_ratio: bool  # then `above` is P(above 1), and otherwise P(above 0)
+    levels: list[str]
+    q025: list[float]
+    q50: list[float]
+    q975: list[float]
+    above: list[float]
+    raw: list[float] = field(default_factory=list)  # for areas: each one's own data alone
+    is_spatial: bool = False
+    # For areas with boundaries: each one's rings, as lists of [x, y].
+    outlines: list[list[list[list[float]]]] = field(default_factory=list)
+
+
+@dataclass(frozen=True)
 class Difference:
     """One quantity's gap from the reference, in that quantity's posterior sds."""
 
@@ -190,6 +208,7 @@ class Result:
     answers: list[Answer] = field(default_factory=list)
     caveats: list[str] = field(default_factory=list)
     forest: list[Answer] = field(default_factory=list)
+    effects: list[Effects] = field(default_factory=list)
     predictive: Predictive | None = None
     fit_check: str = ""
     prior_check: str = ""

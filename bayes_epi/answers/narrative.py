@@ -8,7 +8,7 @@ import numpy as np
 
 from bayes_epi.draws import Draws
 from bayes_epi.errors import InputError
-from bayes_epi.result import Answer, AnswerKind, Description, Predictive
+from bayes_epi.result import Answer, AnswerKind, Description, Effects, Predictive
 
 type At = Mapping[str, Sequence[Any]]  # the values of each covariate at which to predict
 
@@ -60,6 +60,9 @@ class Narrative:
 
     def forest(self, draws: Draws) -> list[Quantity]:
         """The rows of a forest plot: each study's own ratio, or a regression's effects."""
+        return []
+
+    def group_effects(self, draws: Draws) -> list[Effects]:
         return []
 
     def headline(self, answers: Mapping[str, Answer]) -> str:

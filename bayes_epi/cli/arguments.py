@@ -145,11 +145,18 @@ def _model_options(command: argparse.ArgumentParser) -> None:
         help="for meta-analysis: conditional (the default) or control-baseline",
     )
     group.add_argument(
+        "--neighbours", metavar="FILE", help="for spatial(): an edge list, a GAL file or boundaries"
+    )
+    group.add_argument(
         "--monitor", type=_names, metavar="A,B", help="for BUGS: the nodes to record"
     )
     group.add_argument("--inits", metavar="FILE", help="for BUGS: starting values")
 
     group = command.add_argument_group("questions")
+    group.add_argument(
+        "--measure", metavar="NAME", help="such as risk-ratio, risk-difference or odds-ratio"
+    )
+    group.add_argument("--by", metavar="COLUMN", help="also give the effect within each level")
     group.add_argument(
         "--derive",
         action="append",

@@ -67,7 +67,8 @@ def _is_plain(options: Namespace) -> bool:
 
 def _fingerprint(options: Namespace) -> str:
     trusted = getattr(options, "reference", None) or ()
-    files = [name for name in (options.model, options.data, options.inits, *trusted) if name]
+    named = options.model, options.data, options.inits, options.neighbours, *trusted
+    files = [name for name in named if name]
     determinants = sorted(_choices(options).items()), [_digest(Path(name)) for name in files]
     # Another release may have other defaults.
     return hashlib.sha256(ascii((determinants, version("bayes-epi"))).encode()).hexdigest()[:10]

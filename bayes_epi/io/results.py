@@ -25,6 +25,7 @@ from bayes_epi.result import (
     Cause,
     Description,
     Difference,
+    Effects,
     Fit,
     Outcome,
     Predictive,
@@ -213,6 +214,7 @@ def load(path: str | Path) -> Result:
         record["description"] = Description(**record["description"])
         for key in ANSWER_LISTS:
             record[key] = [Answer(**_with_nan(answer)) for answer in record[key]]
+        record["effects"] = [Effects(**each) for each in record.get("effects", [])]
         record["sensitivity"] = {n: _with_nan(row) for n, row in record["sensitivity"].items()}
         if calibration := record.get("calibration"):
             outcomes = [Outcome(**_with_nan(each)) for each in calibration["datasets"]]
@@ -237,6 +239,7 @@ def _record(result: Result) -> dict[str, Any]:
     record["description"] = asdict(result.description)
     record["calibration"] = result.calibration and asdict(result.calibration)
     record |= {key: list(map(asdict, getattr(result, key))) for key in ANSWER_LISTS}
+    record["effects"] = list(map(asdict, result.effects))
     record["fits"] = {name: _fit_record(fit) for name, fit in result.fits.items()}
     return record
 

@@ -82,6 +82,10 @@ def _model_class(name: str, options: Mapping[str, str]) -> type[DataModel]:
     kind = getattr(import_module(f"bayes_epi.models.{module}"), attribute)
     if unknown := [option for option in options if option not in kind.option_names]:
         raise InputError(f"The model {name} takes no option {unknown[0]!r}.")
+    if name == "regression":
+        from bayes_epi.models.variants import fixed_effects_class
+
+        return fixed_effects_class(options)
     return kind
 
 

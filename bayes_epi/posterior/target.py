@@ -20,6 +20,8 @@ RNG = types.NumPyRandomGeneratorType("NumPyRandomGeneratorType")
 # With fixed signatures one compiled loop serves every model, and stays in Numba's disk cache.
 DENSITY = types.FunctionType(types.float64(VECTOR, VECTOR))
 UPDATE = types.FunctionType(types.void(VECTOR, VECTOR, RNG))
+# Of one row's (y, size, eta, extra): its log likelihood, its slope in eta and minus its bend.
+ROW_TERM = types.FunctionType(types.UniTuple(types.float64, 3)(*[types.float64] * 4))
 
 type Bounds = Mapping[str, tuple[float | None, float | None]]
 
@@ -30,6 +32,7 @@ type Bounds = Mapping[str, tuple[float | None, float | None]]
 _LEAN: dict[str, Any] = {"error_model": "numpy", "_nrt": False}
 density = njit(DENSITY.signature, cache=True, **_LEAN)
 update = njit(UPDATE.signature, cache=True, **_LEAN)
+row_term = njit(ROW_TERM.signature, cache=True, **_LEAN)
 helper = register_jitable(forceinline=True, **_LEAN)
 
 

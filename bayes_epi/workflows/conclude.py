@@ -70,6 +70,7 @@ def conclude(
         headline=headline,
         answers=answers,
         caveats=caveats,
+        effects=problem.group_effects(draws),
         forest=[answer(each, draws) for each in problem.forest(draws)],
         **_model_checks(problem, reference, rng, include_data),
     )

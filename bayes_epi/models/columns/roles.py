@@ -91,11 +91,16 @@ def read_tests(data: Any, columns: Mapping[str, str], reading: Reading) -> Table
 
 
 def read_regression(
-    data: Any, formula: Formula, size_role: str, columns: Mapping[str, str], reading: Reading
+    data: Any,
+    formula: Formula,
+    size_role: str,
+    columns: Mapping[str, str],
+    reading: Reading,
+    also: Sequence[Role] = (),
 ) -> Table:
     """`size_role` is "trials" for a binomial response, "exposure" for a count, and otherwise "".
 
-    The column that fills it comes back as `SIZE`.
+    The column that fills it comes back as `SIZE`. `also` are further columns, named by header.
     """
     columns = _with_formula_size(formula, size_role, columns)
     used = list(dict.fromkeys([formula.response, *formula.covariates]))
@@ -104,6 +109,8 @@ def read_regression(
     roles = [Role(formula.response, kind="any" if may_be_words else "number")]
     for name in used[1:]:
         roles.append(Role(name, kind="category" if name in formula.categorical else "any"))
+    roles += [role for role in also if role.name not in used]
+    used = [role.name for role in roles]
     if size_role:
         size = Role("trials", required=False) if size_role == "trials" else EXPOSURE
         aliases = () if size.name in used else (size.name,)

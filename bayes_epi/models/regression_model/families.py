@@ -38,6 +38,13 @@ class Family(ABC):
     def log_likelihood(y: float, size: float, eta: float, extra: float) -> float:
         """Of one row, up to a constant. Numba compiles it."""
 
+    @staticmethod
+    @abstractmethod
+    def slopes(y: float, size: float, eta: float, extra: float) -> tuple[float, float]:
+        """Its slope in eta, and minus its second derivative. They only steer proposals, so a slip
+        here would slow the block sampler but not bias it.
+        """
+
     @abstractmethod
     def pymc(self, pm: Any, eta: Any, size: Any, extra: Any) -> Any:
         """The response's distribution, from `pm`, which is PyMC."""
@@ -78,6 +85,11 @@ class Normal(Family):
     def log_likelihood(y: float, size: float, eta: float, extra: float) -> float:
         return -np.log(extra) - ((y - eta) / extra) ** 2 / 2
 
+    @staticmethod
+    @helper
+    def slopes(y: float, size: float, eta: float, extra: float) -> tuple[float, float]:
+        return (y - eta) / extra**2, 1 / extra**2
+
     def pymc(self, pm: Any, eta: Any, size: Any, extra: Any) -> Any:
         return pm.Normal.dist(eta, extra)
 
@@ -114,6 +126,13 @@ class Binomial(Family):
     def log_likelihood(y: float, size: float, eta: float, extra: float) -> float:
         return y * eta - size * softplus(eta)
 
+    @staticmethod
+    @helper
+    def slopes(y: float, size: float, eta: float, extra: float) -> tuple[float, float]:
+        odds = np.exp(-abs(eta))  # of the rarer outcome, so that nothing overflows
+        rarer = odds / (1 + odds)
+        return y - size * (rarer if eta < 0 else 1 - rarer), size * rarer * (1 - rarer)
+
     def pymc(self, pm: Any, eta: Any, size: Any, extra: Any) -> Any:
         return pm.Binomial.dist(size.astype("int64"), logit_p=eta)
 
@@ -142,6 +161,12 @@ class Poisson(Family):
     @helper
     def log_likelihood(y: float, size: float, eta: float, extra: float) -> float:
         return y * eta - size * np.exp(eta)
+
+    @staticmethod
+    @helper
+    def slopes(y: float, size: float, eta: float, extra: float) -> tuple[float, float]:
+        mean = size * np.exp(eta)
+        return y - mean, mean
 
     def pymc(self, pm: Any, eta: Any, size: Any, extra: Any) -> Any:
         return pm.Poisson.dist(pm.math.exp(eta + pm.math.log(size)))
@@ -175,6 +200,13 @@ class NegativeBinomial(Poisson):
         if y > 0:
             total += math.lgamma(y + shape) - math.lgamma(shape) + y * (eta + np.log(extra))
         return total
+
+    @staticmethod
+    @helper
+    def slopes(y: float, size: float, eta: float, extra: float) -> tuple[float, float]:
+        mean = size * np.exp(eta)
+        spread = 1 + extra * mean
+        return (y - mean) / spread, mean * (1 + extra * y) / spread**2
 
     def pymc(self, pm: Any, eta: Any, size: Any, extra: Any) -> Any:
         return pm.NegativeBinomial.dist(mu=pm.math.exp(eta + pm.math.log(size)), alpha=1 / extra)

@@ -56,7 +56,9 @@ class Graphs:
                 pm.Potential(f"prior_{kind}", pm.logp(prior, standardised[at]))
             # With one term a row, the products run along memory.
             eta = standardised @ pm.Data("x_data", rows.x.T.copy())
-            pm.Potential("response", self._log_likelihoods(rows, eta, self._extra()))
+            at_the_mode = rows.x @ self.mode.coefficients, self.mode.extra
+            each = log_likelihoods(self.family, rows, eta, self._extra(), at_the_mode)
+            pm.Potential("response", each)
             self._name_coefficients(standardised)
         return model
 
@@ -71,16 +73,6 @@ class Graphs:
             return None
         return pymc_priors.positive(self.family.extra, self.extra_prior, self.mode.extra)
 
-    def _log_likelihoods(self, rows: Rows, eta: Any, extra: Any) -> Any:
-        any_eta, any_extra = pt.vector("eta"), pt.scalar("extra")
-        response = self.family.pymc(pm, any_eta, pm.Data("size_data", rows.size), any_extra)
-        each = pm.logp(response, pm.Data("y_data", rows.y))
-        if (rows.weight != 1).any():
-            each = pm.Data("weight_data", rows.weight) * each
-        at_the_mode = {any_eta: rows.x @ self.mode.coefficients, any_extra: self.mode.extra}
-        unknowns = [(any_eta, eta)] if extra is None else [(any_eta, eta), (any_extra, extra)]
-        return graph_replace(simplified(each, at_the_mode), unknowns)
-
     def _name_coefficients(self, standardised: Any) -> None:
         """Each in the user's units."""
         beta = pm.Data("to_beta", self.to_beta) @ standardised
@@ -89,3 +81,17 @@ class Graphs:
                 pm.Deterministic(term.replace("/", SLASH), beta[j])
             except (KeyError, ValueError):
                 raise InputError(f"Rename the column {term!r}: the model uses that name.") from None
+
+
+def log_likelihoods(
+    family: Family, rows: Rows, eta: Any, extra: Any, at_the_mode: tuple[np.ndarray, float]
+) -> Any:
+    """Each row's, trimmed. `at_the_mode` has a typical value of `eta` and of `extra`."""
+    any_eta, any_extra = pt.vector("eta"), pt.scalar("extra")
+    response = family.pymc(pm, any_eta, pm.Data("size_data", rows.size), any_extra)
+    each = pm.logp(response, pm.Data("y_data", rows.y))
+    if (rows.weight != 1).any():
+        each = pm.Data("weight_data", rows.weight) * each
+    unknowns = [(any_eta, eta)] if extra is None else [(any_eta, eta), (any_extra, extra)]
+    typical = dict(zip((any_eta, any_extra), at_the_mode, strict=True))
+    return graph_replace(simplified(each, typical), unknowns)

@@ -5,7 +5,7 @@ of the centred and scaled covariates. The samplers move those, whitened by the c
 mode, so that they are nearly independent standard normals. Each map is linear.
 """
 
-from collections.abc import Mapping
+from collections.abc import Mapping, Sequence
 from dataclasses import replace
 from functools import cached_property
 from typing import TYPE_CHECKING, Any
@@ -18,7 +18,7 @@ from bayes_epi.answers.narrative import At, FitEvidence, Quantity
 from bayes_epi.answers.residuals import ROWS_CHECKED
 from bayes_epi.draws import Draws
 from bayes_epi.errors import InputError
-from bayes_epi.io.tables.table import Reading, Table
+from bayes_epi.io.tables.table import Reading, Role, Table
 from bayes_epi.models.columns.counts import exposures, whole_counts, yes_or_no
 from bayes_epi.models.columns.roles import SIZE, read_regression
 from bayes_epi.models.count_models import overdispersion, rate_label
@@ -28,7 +28,9 @@ from bayes_epi.models.regression_model import cautions, fit, prose
 from bayes_epi.models.regression_model.answers import Answers
 from bayes_epi.models.regression_model.density import density_of, packed
 from bayes_epi.models.regression_model.families import FAMILIES, Family
+from bayes_epi.models.regression_model.likelihood import GroupEffects, Likelihood
 from bayes_epi.models.regression_model.mode import Mode, find_mode
+from bayes_epi.models.regression_model.row_by_row import RowByRow
 from bayes_epi.models.regression_model.rows import Rows
 from bayes_epi.models.regression_model.terms import (
     CENTRE,
@@ -61,14 +63,24 @@ def _family(options: Mapping[str, str]) -> Family:
 
 
 class Regression(DataModel):
-    option_names = ("formula", "family")
+    option_names = ("formula", "family", "measure", "by", "neighbours")
+    groups: GroupEffects | None = None  # set if this is the fixed part of a mixed model
 
     @classmethod
     def read(
-        cls, data: Any, columns: Mapping[str, str], options: Mapping[str, str], reading: Reading
+        cls,
+        data: Any,
+        columns: Mapping[str, str],
+        options: Mapping[str, str],
+        reading: Reading,
+        also: Sequence[Role] = (),
     ) -> Table:
-        size_role = _family(options).size_role
-        return read_regression(data, Formula.parse(options["formula"]), size_role, columns, reading)
+        size_role, formula = _family(options).size_role, Formula.parse(options["formula"])
+        return read_regression(data, formula, size_role, columns, reading, also)
+
+    @cached_property
+    def likelihood(self) -> Likelihood:
+        return RowByRow(self.family, self.rows)
 
     def take_data(self) -> None:
         table, self.family = self.table, _family(self.options)

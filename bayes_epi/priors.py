@@ -20,6 +20,8 @@ from bayes_epi.posterior.target import helper
 
 FLAT, NORMAL, STUDENT_T, LOG_F, GAMMA, INVERSE_GAMMA, BETA = range(7)
 NUMBERS = 4  # a prior, for compiled code: its family above, and three numbers
+NUMERAL = r"-?\d+(?:,\d{3})*(?:\.\d+)?"
+COUNTS = rf"(?i:({NUMERAL})\s*(?:/|of|out\s+of)\s*({NUMERAL}))"  # 103 of 122
 
 
 @helper
@@ -253,6 +255,18 @@ class Beta(Prior):
         return stats.beta(self.a, self.b)
 
 
+@dataclass(frozen=True)
+class Counted(Beta):
+    """What a uniform prior becomes after a - 1 successes and b - 1 failures."""
+
+    @property
+    def counts(self) -> str:
+        return f"{self.a - 1:,.0f} of {self.a + self.b - 2:,.0f}"
+
+    def __str__(self) -> str:
+        return f"{super().__str__()}, from {self.counts}"
+
+
 ON_ANY_NUMBER = (Flat, Normal, StudentT, LogF)
 ON_POSITIVE_NUMBERS = (Flat, HalfNormal, HalfStudentT, Gamma, InverseGamma)
 
@@ -334,6 +348,22 @@ def between(low: float, high: float) -> Beta:
     return Beta(a, b_for(a))
 
 
+def out_of(correct: float, tested: float) -> Counted:
+    """A validation study's counts. This equals fitting them as data, under a uniform prior."""
+    given = f"{correct:,.15g} of {tested:,.15g}"
+    if correct % 1 or tested % 1 or correct < 0 or tested < 1:
+        raise InputError(
+            f"Cannot use the prior {given}. Give two counts, as in 103 of 122: the results that "
+            "were correct, and all that were tested. For a range, write between(0.7, 0.9)."
+        )
+    if correct > tested:
+        raise InputError(
+            f"Cannot use the prior {given}: more results are correct than were tested. Put the "
+            f"total last, as in {tested:,.0f} of {correct:,.0f}."
+        )
+    return Counted(correct + 1.0, tested - correct + 1.0)
+
+
 FAMILIES: dict[type, tuple[Callable[..., Prior], ...]] = {
     Flat: (flat,),
     Normal: (normal,),
@@ -344,12 +374,14 @@ FAMILIES: dict[type, tuple[Callable[..., Prior], ...]] = {
     ConjugateNormal: (conjugate_normal,),
     Gamma: (gamma,),
     InverseGamma: (inverse_gamma,),
-    Beta: (beta, between),
+    Beta: (beta, between, out_of),
 }
 
 
 def parse(text: str) -> Prior:
-    """Read "gamma(2, rate=0.5)". The text is parsed, never evaluated."""
+    """Read "gamma(2, rate=0.5)" or "103 of 122". The text is parsed, never evaluated."""
+    if counts := re.fullmatch(COUNTS, text.strip()):
+        return out_of(*(float(each.replace(",", "")) for each in counts.groups()))
     name, _, rest = text.strip().partition("(")
     by_name = {_plain(make.__name__): make for makes in FAMILIES.values() for make in makes}
     make = by_name.get(_plain(name))
@@ -389,7 +421,8 @@ def choose(
                 raise InputError(
                     f"Cannot use the prior {entry!r}. Write PARAMETER=PRIOR for "
                     f"{' or '.join(allowed)}{sets}. A PRIOR is a distribution, such as "
-                    "normal(0, sd=1), gamma(2, rate=1) or between(0.95, 0.99)."
+                    "normal(0, sd=1), gamma(2, rate=1) or between(0.95, 0.99); or counts, such as "
+                    "103 of 122."
                 )
             chosen.update(by_name[_plain(entry)])
             continue
@@ -412,7 +445,7 @@ def _entries(choice: PriorChoice) -> list[str | tuple[str, Prior | str]]:
         return list(choice.items())
     entries: list[str | tuple[str, Prior | str]] = []
     for text in [choice] if isinstance(choice, str) else choice or []:
-        match = re.fullmatch(r"\s*(.+?)\s*[=~]\s*([A-Za-z][\w -]*(?:\(.*)?)", text)
+        match = re.fullmatch(rf"\s*(.+?)\s*[=~]\s*([A-Za-z][\w -]*(?:\(.*)?|{COUNTS}\s*)", text)
         entries.append((match[1], match[2]) if match else text)
     return entries
 

@@ -18,7 +18,7 @@ from bayes_epi.models.columns.roles import read_tests
 from bayes_epi.models.data_model import DataModel
 from bayes_epi.models.phrases import interval
 from bayes_epi.posterior.target import Target, density, helper, update
-from bayes_epi.priors import Beta, Prior
+from bayes_epi.priors import Beta, Counted, Prior
 from bayes_epi.result import Answer, Predictive
 from bayes_epi.wording import listed
 
@@ -67,6 +67,29 @@ def draw_infected(
     return sick, people - sick
 
 
+@helper
+def slide_along_ridge(
+    i: int, theta: np.ndarray, data: np.ndarray, rng: np.random.Generator
+) -> None:
+    """For one test: propose accuracy i from its prior, with the prevalence that keeps the share
+    testing positive. A large survey fixes that share, and the latent counts only creep along it.
+    """
+    prevalence, sensitivity, specificity = theta[0], theta[1], theta[2]
+    positive = prevalence * sensitivity + (1 - prevalence) * (1 - specificity)
+    proposal = rng.beta(data[2 * i], data[2 * i + 1])
+    youden = sensitivity + specificity - 1
+    new_youden = youden + proposal - theta[i]
+    new_prevalence = (positive - 1 + (proposal if i == 2 else specificity)) / new_youden
+    if not (0 < new_prevalence < 1 and 0 < proposal < 1):
+        return
+    # The likelihood is unchanged and the proposal cancels its prior, which leaves the
+    # prevalence's prior and the Jacobian.
+    gain = (data[0] - 1) * np.log(new_prevalence / prevalence)
+    gain += (data[1] - 1) * (np.log1p(-new_prevalence) - np.log1p(-prevalence))
+    if np.log(rng.random()) < gain + np.log(abs(youden / new_youden)):
+        theta[0], theta[i] = new_prevalence, proposal
+
+
 @update
 def sweep(theta: np.ndarray, data: np.ndarray, rng: np.random.Generator) -> None:
     split = (
@@ -89,6 +112,9 @@ def sweep(theta: np.ndarray, data: np.ndarray, rng: np.random.Generator) -> None
             else:
                 a, b = a + well * (1 - positive), b + well * positive
         theta[i] = rng.beta(a, b)
+    if tests == 1:
+        slide_along_ridge(1, theta, data, rng)
+        slide_along_ridge(2, theta, data, rng)
 
 
 class Prevalence(DataModel):
@@ -138,7 +164,8 @@ class Prevalence(DataModel):
                 f"the {len(self.parameters)} unknowns. Say what is known of at least two "
                 "sensitivities or specificities, as plausible (95%) ranges: "
                 f"--prior 'sensitivity{which}=between(0.7, 0.9)' "
-                f"--prior 'specificity{which}=between(0.95, 0.99)'."
+                f"--prior 'specificity{which}=between(0.95, 0.99)'; or as a validation "
+                f"study's counts: --prior 'sensitivity{which}=103 of 122'."
             )
 
     def _start(self) -> dict[str, float]:
@@ -233,6 +260,20 @@ class Prevalence(DataModel):
         if len(self.tests) > 1:
             method += " and independent given the true state"
         return f"{method},", self.counted("people")
+
+    def prior_words(self) -> str:
+        meanings = self.written_out()[1]
+        counts = [
+            f"{prior.counts} for {meanings[name]}"
+            for name, prior in self.priors.items()
+            if isinstance(prior, Counted)
+        ]
+        if not counts:
+            return super().prior_words()
+        return (
+            f"Validation counts ({listed(counts)}) entered as binomial data under uniform priors, "
+            f"which is to say as beta priors. {super().prior_words()}"
+        )
 
     def counted(self, noun: str) -> str:
         tested, lost = self.counts.sum(), self.table.incomplete

@@ -24,8 +24,11 @@ TOPICS = (
     "gamma_data",
     "british_doctors",
     "beetles",
+    "nhefs",
     "bcg_trials",
+    "liver_transplants",
     "strongyloides",
+    "santa_clara",
 )
 
 

@@ -50,7 +50,7 @@ MODELS = {
     "mixture": ModelEntry("mixture_model:Mixture", "two normal groups hidden in y"),
     "meta-analysis": ModelEntry(
         "meta_analysis_model.model:MetaAnalysis",
-        "pooled odds ratio: events_treated, n_treated, events_control, n_control, [study]",
+        "estimate with se or lower, upper; or events_treated, n_treated, events_control, n_control",
     ),
     "prevalence": ModelEntry(
         "prevalence_model:Prevalence", "from imperfect tests: test1, [test2], [count]"
@@ -111,12 +111,35 @@ EXAMPLES = {
         preset="wide",
         derive={"ED50": "-Intercept / log_dose", "ED95": "(logit(0.95) - Intercept) / log_dose"},
     ),
+    "nhefs": Example(
+        "regression",
+        "Quitting smoking and the risk of death, in the NHEFS cohort",
+        "nhefs.csv",
+        options={
+            "formula": "death ~ qsmk + sex + race + C(education) + C(exercise) + C(active)"
+            " + poly(age, 2) + poly(smokeintensity, 2) + poly(smokeyrs, 2) + poly(wt71, 2)",
+            "family": "binomial",
+            "measure": "risk-difference,risk-ratio",
+        },
+    ),
     "bcg-trials": Example(
         "meta-analysis",
         "Thirteen trials of BCG vaccine against tuberculosis",
         "bcg_trials.csv",
         prior={"d": "normal(0, sd=100)", "mu": "normal(0, sd=100)", "tau": "half_normal(sd=5)"},
         options={"likelihood": "control-baseline"},
+    ),
+    "liver-transplants": Example(
+        "meta-analysis",
+        "Acute rejection after liver transplants in children given IL-2 receptor antagonists",
+        "liver_transplants.csv",
+        prior={"d": "normal(0, sd=4)", "tau": "half_normal(sd=0.5)"},
+    ),
+    "santa-clara": Example(
+        "prevalence",
+        "Antibodies to SARS-CoV-2 in Santa Clara County, April 2020",
+        "santa_clara.csv",
+        prior={"sensitivity": "103 of 122", "specificity": "399 of 401"},
     ),
     "strongyloides": Example(
         "prevalence",

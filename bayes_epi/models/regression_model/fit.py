@@ -10,15 +10,19 @@ import pandas as pd
 from bayes_epi.answers import predictive
 from bayes_epi.answers.narrative import FitEvidence, Measure
 from bayes_epi.answers.residuals import Residuals, data_sets, in_file_order
+from bayes_epi.draws import Draws
 from bayes_epi.models.formulas.formula import Design
 from bayes_epi.models.regression_model.effects import is_categorical
 from bayes_epi.models.regression_model.families import Family
+from bayes_epi.models.regression_model.likelihood import GroupEffects
 from bayes_epi.models.regression_model.mode import mean_slope
 from bayes_epi.models.regression_model.rows import Rows
+from bayes_epi.models.regression_model.standardise import alike
 from bayes_epi.result import Predictive
 
 MOST_COVARIATES = 20
 MOST_CELLS = 16
+DRAWS_OF_EFFECTS = 50  # enough for their means, in a test of scatter
 TIME = re.compile(r"t|(.*[ ._])?(time|date|year|quarter|month|week|day|period)([ ._].*)?", re.I)
 
 
@@ -33,6 +37,8 @@ class Checked:
     size: np.ndarray
     single_events: bool  # each record had at most one event, so its scatter can show nothing
     ordered: bool  # the rows are records in the file's order
+    pools: int | None = None  # how many there were to choose from, if records were pooled
+    groups: GroupEffects | None = None
 
     @property
     def x(self) -> np.ndarray:
@@ -41,9 +47,28 @@ class Checked:
     def covariate(self, name: str) -> pd.Series:
         return self.design.frame[name].iloc[self.at]
 
-    def evidence(self, beta: np.ndarray, extra: float, rng: np.random.Generator) -> FitEvidence:
+    def eta(self, draws: Draws) -> np.ndarray:
+        """Shaped (draw, row)."""
+        fixed = draws.select(self.design.names).values.T @ self.x.T
+        return fixed + self.groups.of_rows(draws, self.at) if self.groups else fixed
+
+    def evidence_at_one_draw(self, draws: Draws, rng: np.random.Generator) -> FitEvidence:
+        """Groups' mean effects lie too near their own data, which would then seem to scatter too
+        little. One draw stands to the data as the truth does, so the check keeps its error rate.
+        """
+        one, extra = draws.taken(rng.integers(draws.size, size=1)), self.family.extra
+        beta = one.select(self.design.names).values[:, 0]
+        return self.evidence(beta, one.flat(extra)[0] if extra else 0.0, rng, self.eta(one)[0])
+
+    def evidence(
+        self,
+        beta: np.ndarray,
+        extra: float,
+        rng: np.random.Generator,
+        eta: np.ndarray | None = None,
+    ) -> FitEvidence:
         family, x = self.family, self.x
-        eta = x @ beta
+        eta = x @ beta if eta is None else eta
         mean = family.mean(eta)
         simulated = family.simulate(np.tile(mean, (data_sets(len(eta)), 1)), self.size, extra, rng)
         residuals = Residuals(
@@ -124,16 +149,41 @@ class Checked:
         return rows.along(self.at + 1.0, "row")
 
 
-def checked(family: Family, design: Design, rows: Rows, records: np.ndarray) -> Checked:
+def mean_effects(groups: GroupEffects | None, draws: Draws, rows: int) -> np.ndarray:
+    """What its groups add to each row of the table, on average."""
+    if not groups:
+        return np.zeros(rows)
+    return groups.of_rows(draws.thinned(DRAWS_OF_EFFECTS), np.arange(rows)).mean(axis=0)
+
+
+def checked(
+    family: Family,
+    design: Design,
+    rows: Rows,
+    records: np.ndarray,
+    groups: GroupEffects | None = None,
+) -> Checked:
     """`records` are rows of the table, each as often as it should count."""
     yes_or_no = family.size_role == "trials" and rows.size.max() == 1
     follow_up = family.size_role == "exposure" and rows.y.max() <= 1
     if yes_or_no or follow_up:
         # One event or none can never surprise, so records with the same covariates are pooled.
-        pooled, first = rows.pooled(), rows.groups[1]
+        pool, first = rows.groups
+        if groups:
+            pool, first = alike([pool, *groups.columns.values()], len(pool))
         some = np.unique(np.linspace(0, len(first) - 1, len(records)).astype(int))
-        y, size = pooled.y[some], pooled.size[some]
-        return Checked(family, design, first[some], y, size, single_events=True, ordered=False)
+        y, size = (np.bincount(pool, rows.weight * column)[some] for column in (rows.y, rows.size))
+        return Checked(
+            family,
+            design,
+            first[some],
+            y,
+            size,
+            single_events=True,
+            ordered=False,
+            pools=len(first),
+            groups=groups,
+        )
     ordered = len(records) == len(rows.y) and bool((rows.weight == 1).all())
     return Checked(
         family,
@@ -143,4 +193,5 @@ def checked(family: Family, design: Design, rows: Rows, records: np.ndarray) -> 
         rows.size[records],
         single_events=False,
         ordered=ordered,
+        groups=groups,
     )

@@ -24,7 +24,7 @@ from bayes_epi.models.columns.roles import SIZE, read_regression
 from bayes_epi.models.count_models import overdispersion, rate_label
 from bayes_epi.models.data_model import DataModel
 from bayes_epi.models.formulas.formula import Design, Formula
-from bayes_epi.models.regression_model import cautions, fit, prose
+from bayes_epi.models.regression_model import cautions, fit, measures, prose
 from bayes_epi.models.regression_model.answers import Answers
 from bayes_epi.models.regression_model.density import density_of, packed
 from bayes_epi.models.regression_model.families import FAMILIES, Family
@@ -41,7 +41,7 @@ from bayes_epi.models.regression_model.terms import (
 )
 from bayes_epi.posterior.target import Target
 from bayes_epi.priors import Flat, Prior
-from bayes_epi.result import Answer, Predictive
+from bayes_epi.result import Answer, Description, Predictive
 from bayes_epi.wording import listed
 
 if TYPE_CHECKING:
@@ -65,6 +65,7 @@ def _family(options: Mapping[str, str]) -> Family:
 class Regression(DataModel):
     option_names = ("formula", "family", "measure", "by", "neighbours")
     groups: GroupEffects | None = None  # set if this is the fixed part of a mixed model
+    asked = measures.Asked()
 
     @classmethod
     def read(
@@ -114,6 +115,7 @@ class Regression(DataModel):
         self.prior_families = dict.fromkeys(self.prior_names, priors.ON_ANY_NUMBER)
         if self.extra:
             self.prior_families |= {self.extra: priors.ON_POSITIVE_NUMBERS}
+        self.asked = measures.Asked.read(self.options, self.family, self.design, table)
 
     def _response(self) -> tuple[np.ndarray, np.ndarray]:
         table, response = self.table, self.formula.response
@@ -292,9 +294,20 @@ class Regression(DataModel):
     def prior_words(self) -> str:
         return prose.priors(self.family, self.terms, self.priors, self._wide_priors())
 
+    def describe(self, include_data: bool) -> Description:
+        about, marginal = super().describe(include_data), self._answers.marginal
+        if not marginal:
+            return about
+        # A paper says what was worked out from the posterior straight after its priors.
+        return replace(about, prior_words=f"{about.prior_words} {marginal.method()}")
+
     @cached_property
     def _answers(self) -> Answers:
-        return Answers(self.family, self.design, self.table, float(self.family.mean(self._level)))
+        overall = float(self.family.mean(self._level))
+        return Answers(self.family, self.design, self.table, overall, self.asked, self.groups)
+
+    def deterministics(self, draws: Draws) -> dict[str, np.ndarray]:
+        return {each.label: each.values for each in self._answers.standardised(draws)}
 
     def quantities(self, draws: Draws, rng: np.random.Generator) -> list[Quantity]:
         return self._answers.quantities(draws)
@@ -320,14 +333,15 @@ class Regression(DataModel):
         if self.has_intercept:
             found += cautions.near_collinearity(self.rows.x[:, 1:], self.term_names[1:])
         if not self.extra:
-            rows, mean = self.rows, family.mean(self.design.matrix @ self._middle(draws)[0])
+            rows, eta = self.rows, self.design.matrix @ self._middle(draws)[0]
+            mean = family.mean(eta + fit.mean_effects(self.groups, draws, len(eta)))
             variance = family.variance(mean, rows.size, 0.0).clip(1e-6)
             other = ", or use --family negative-binomial" if family.size_role == "exposure" else ""
             for caveat in overdispersion(
                 rows.y, rows.size * mean, variance, rows.weight, len(self.term_names)
             ):
                 found.append(f"{caveat} Add a missing term{other}.")
-        return found
+        return found + measures.caveats(self.asked, family, self.design, self.table)
 
     def _middle(self, draws: Draws) -> tuple[np.ndarray, float]:
         """The coefficients' means, which keep to a ridge as medians need not, and the extra."""
@@ -336,21 +350,22 @@ class Regression(DataModel):
 
     @cached_property
     def _checked(self) -> fit.Checked:
-        return fit.checked(self.family, self.design, self.rows, self.some_records(ROWS_CHECKED))
+        records = self.some_records(ROWS_CHECKED)
+        return fit.checked(self.family, self.design, self.rows, records, self.groups)
 
     def fit_evidence(self, draws: Draws, rng: np.random.Generator) -> FitEvidence:
-        evidence = self._checked.evidence(*self._middle(draws), rng)
-        return self.scoped(
-            evidence,
-            len(self._checked.y),
-            whole=len(self.fewer_rows.y) if self._checked.single_events else None,
-        )
+        checked = self._checked
+        if self.groups:
+            evidence = checked.evidence_at_one_draw(draws, rng)
+        else:
+            evidence = checked.evidence(*self._middle(draws), rng)
+        return self.scoped(evidence, len(checked.y), whole=checked.pools)
 
     def predictive(
         self, draws: Draws, rng: np.random.Generator, private: bool
     ) -> Predictive | None:
         checked, some = self._checked, draws.thinned(REPLICATES)
-        mean = self.family.mean(some.select(self.term_names).values.T @ checked.x.T)
+        mean = self.family.mean(checked.eta(some))
         extra = some.flat(self.extra)[:, None] if self.extra else 0.0
         replicated = self.family.simulate(mean, checked.size, extra, rng)
         label, per = self.formula.response, self._answers.per

@@ -13,6 +13,12 @@ if TYPE_CHECKING:
 
 # In a DataTree a slash separates groups, and "chain" and "draw" name the axes.
 SLASH, PRIME = "\N{DIVISION SLASH}", "\N{PRIME}"
+# Each netCDF variable takes milliseconds, so a set such as herd[A], herd[B], ... is stored as one.
+# A smaller set may be a category of a regression without an intercept, and stays as it is.
+FEWEST_IN_A_SET = 10
+LABEL_AXIS = "{}_label"
+LABELLED = re.compile(r"([^\[]+)\[(.+)\]", re.DOTALL)
+REGRESSION_TERM = re.compile(r"^[^\[]*\w\([^\[]*\[|\[T\.|\]:")  # C(age)[55], sex[T.m], a[x]:b[y]
 
 
 @dataclass(frozen=True, eq=False)
@@ -48,7 +54,12 @@ class Draws:
         arrays = {}
         for stored, array in tree["posterior"].dataset.data_vars.items():
             name = str(stored).replace(SLASH, "/").removesuffix(PRIME)
-            arrays[name] = array.transpose("chain", "draw", ...).to_numpy()
+            values = array.transpose("chain", "draw", ...).to_numpy()
+            if (axis := LABEL_AXIS.format(stored)) in array.dims:
+                labels = array.get_index(axis)
+                arrays |= {f"{name}[{label}]": values[..., i] for i, label in enumerate(labels)}
+            else:
+                arrays[name] = values
         return cls.from_arrays(arrays)
 
     @classmethod
@@ -169,14 +180,25 @@ class Draws:
         """The draws as ArviZ takes them."""
         import xarray as xr
 
+        sets = _labelled_sets(self.names)
+        in_sets = {row for rows in sets.values() for row in rows.values()}
+        others = self.select([name for row, name in enumerate(self.names) if row not in in_sets])
         posterior = {}
-        for given, array in self.arrays().items():
+        for given, array in others.arrays().items():
             name = given.replace("/", SLASH) + PRIME * (given in ("chain", "draw"))
             own_axes = (f"{name}_dim_{axis}" for axis in range(array.ndim - 2))
             posterior[name] = ("chain", "draw", *own_axes), array
+        labels = {}
+        for given, rows in sets.items():
+            name = given.replace("/", SLASH)
+            name += PRIME * (name in ("chain", "draw", *posterior))  # x may stand beside x[A]
+            axis = LABEL_AXIS.format(name)
+            labels[axis] = np.array(list(rows), dtype=object)
+            block = self.by_chain(self.values[list(rows.values())])
+            posterior[name] = ("chain", "draw", axis), np.moveaxis(block, 0, -1)
         dataset = xr.Dataset(posterior)
         numbered = {axis: np.arange(size) for axis, size in dataset.sizes.items()}
-        groups = {"posterior": dataset.assign_coords(numbered)}
+        groups = {"posterior": dataset.assign_coords(numbered | labels)}
         if self.log_weights is not None:
             log_weights = ("chain", "draw"), self.by_chain(self.log_weights)
             groups["sample_stats"] = xr.Dataset({"log_weight": log_weights})
@@ -203,6 +225,23 @@ def split_name(name: str) -> tuple[str, tuple[int, ...]]:
     """ "M[0, 1]" gives ("M", (0, 1)), and "mu" gives ("mu", ())."""
     match = re.fullmatch(r"(.+)\[\s*(\d+(?:\s*,\s*\d+)*)\s*\]", name)
     return (match[1], tuple(map(int, match[2].split(",")))) if match else (name, ())
+
+
+def _labelled_sets(names: Sequence[str]) -> dict[str, dict[str, int]]:
+    """For each set of parameters that are named by labels, the position of each label."""
+    found: dict[str, dict[str, int]] = {}
+    for position, name in enumerate(names):
+        if (match := LABELLED.fullmatch(name)) and not REGRESSION_TERM.search(name):
+            found.setdefault(match[1], {})[match[2]] = position
+
+    def is_array(rows: dict[str, int]) -> bool:
+        indices = [split_name(names[row])[1] for row in rows.values()]
+        is_vector = list(rows) == [str(index) for index in range(len(rows))]
+        return is_vector or all(len(index) > 1 for index in indices)
+
+    large = {variable: rows for variable, rows in found.items() if len(rows) >= FEWEST_IN_A_SET}
+    taken = {"chain", "draw"}.intersection(names)  # these have their prime already
+    return {name: rows for name, rows in large.items() if name not in taken and not is_array(rows)}
 
 
 def variables(names: Sequence[str]) -> dict[str, list[int]]:

@@ -66,6 +66,9 @@ class Answer:
     above_one: float = np.nan  # for a ratio, the probability of that
     observed: float = np.nan  # its counterpart in the data, if it has one
     per: int = 1  # it reads best per so many: 100 for a percentage, or 1,000 or 100,000
+    observed_low: float = np.nan  # the 95% interval of a study's own estimate
+    observed_high: float = np.nan
+    counts: str = ""  # a study's events and totals: "4/123 vs 11/139"
 
 
 @dataclass(frozen=True, eq=False)
@@ -243,6 +246,14 @@ class Result:
         return by_label[label]
 
     # The rest hand over to the layers that render and store, which load only when called.
+
+    def effects_table(self) -> "pd.DataFrame":
+        """One row for each group or area, with the columns of effects.csv and areas.csv."""
+        import pandas as pd
+
+        from bayes_epi.report.spreadsheet import effect_rows
+
+        return pd.DataFrame([row for effects in self.effects for row in effect_rows(effects)])
 
     def details(self) -> str:
         """What `print` shows, and the samplers' tables too."""

@@ -77,7 +77,13 @@ def command(options: Namespace) -> str:
 
 def require_writable(out: Path, report_files: list[str], options: Namespace) -> None:
     """Checked first, so that a long run does not end in a refusal."""
-    results.require_writable(out, [] if options.no_report else report_files)
+    files = list(report_files)
+    # Only when they will be written: a user's own areas.csv must not stop any other run.
+    if "|" in (getattr(options, "formula", None) or ""):
+        files.append("effects.csv")
+    if getattr(options, "neighbours", None):
+        files.append("areas.csv")
+    results.require_writable(out, [] if options.no_report else files)
 
 
 def deliver(result: Result, out: Path, options: Namespace) -> str:

@@ -39,6 +39,7 @@ MANIFEST = "result.json"
 WORST_DATASET = "dataset.json"
 CLASS_FILES = ["index.html", "verdicts.csv"]  # beside the authors' folders
 ANSWER_LISTS = ("answers", "forest")
+EFFECT_FIGURES = ("q025", "q50", "q975", "above", "raw")
 PER_DRAW = ("log_weights", "particles", "log_densities")
 
 type Documents = Mapping[str, str]  # the report's files, by name
@@ -214,7 +215,7 @@ def load(path: str | Path) -> Result:
         record["description"] = Description(**record["description"])
         for key in ANSWER_LISTS:
             record[key] = [Answer(**_with_nan(answer)) for answer in record[key]]
-        record["effects"] = [Effects(**each) for each in record.get("effects", [])]
+        record["effects"] = [_effects(each) for each in record.get("effects", [])]
         record["sensitivity"] = {n: _with_nan(row) for n, row in record["sensitivity"].items()}
         if calibration := record.get("calibration"):
             outcomes = [Outcome(**_with_nan(each)) for each in calibration["datasets"]]
@@ -239,9 +240,26 @@ def _record(result: Result) -> dict[str, Any]:
     record["description"] = asdict(result.description)
     record["calibration"] = result.calibration and asdict(result.calibration)
     record |= {key: list(map(asdict, getattr(result, key))) for key in ANSWER_LISTS}
-    record["effects"] = list(map(asdict, result.effects))
+    record["effects"] = list(map(_effects_record, result.effects))
     record["fits"] = {name: _fit_record(fit) for name, fit in result.fits.items()}
     return record
+
+
+def _effects_record(effects: Effects) -> dict[str, Any]:
+    """A ring is one string, "x,y x,y", since the indented JSON gives each number a line."""
+    outlines = [
+        [" ".join(f"{x},{y}" for x, y in ring) for ring in rings] for rings in effects.outlines
+    ]
+    return _shallow(effects, without=set()) | {"outlines": outlines}
+
+
+def _effects(entry: dict[str, Any]) -> Effects:
+    figures = {key: np.array(entry[key], dtype=float).tolist() for key in EFFECT_FIGURES}
+    outlines = [
+        [json.loads(f"[[{ring.replace(' ', '],[')}]]") for ring in rings]
+        for rings in entry["outlines"]
+    ]
+    return Effects(**entry | figures | {"outlines": outlines})
 
 
 def _fit_record(fit: Fit) -> dict[str, Any]:

@@ -3,12 +3,14 @@
 from collections.abc import Mapping, Sequence
 
 from bayes_epi.report import tables
+from bayes_epi.report.effects import ranking
 from bayes_epi.report.forest import forests
 from bayes_epi.report.gaps import gap_charts
 from bayes_epi.report.groups import group_chart
 from bayes_epi.report.labels import labelled
+from bayes_epi.report.maps import atlas
 from bayes_epi.report.methods import methods
-from bayes_epi.report.spreadsheet import answers_csv, summary_csv
+from bayes_epi.report.spreadsheet import answers_csv, effects_files, summary_csv
 from bayes_epi.report.templating import render
 from bayes_epi.report.text import answer_table, samplers_are_the_answer
 from bayes_epi.result import Result, worst_verdict
@@ -28,6 +30,7 @@ def report_page(result: Result, beside: Sequence[str] = (), indexed: bool = Fals
         images=images,
         charts=gap_charts(result),
         forests=forests(result),
+        effects=[(each, atlas(each)) for each in map(ranking, result.effects)],
         group_chart=group_chart(result),
         beside=beside,
         indexed=indexed,
@@ -42,6 +45,7 @@ def documents(result: Result, indexed: bool = False) -> dict[str, str]:
     texts = {"summary.csv": summary_csv(result)}
     if result.answers:
         texts["answers.csv"] = answers_csv(result)
+    texts |= effects_files(result)
     texts["methods.txt"] = methods(result).encode(errors="replace").decode() + "\n"
     return {"report.html": report_page(result, [*texts, "result.json"], indexed)} | texts
 
@@ -54,6 +58,7 @@ def notebook_view(result: Result) -> str:
         result=result,
         answers=answer_table(result),
         table=tables.parameter_table(result),
+        rankings=[ranking(effects) for effects in result.effects],
         unfolded=samplers_are_the_answer(result),
     )
 

@@ -7,7 +7,8 @@ from collections.abc import Sequence
 from dataclasses import asdict
 from typing import Any
 
-from bayes_epi.result import Result
+from bayes_epi.report.effects import file_for
+from bayes_epi.result import Effects, Result
 from bayes_epi.roll import Entry, Roll
 
 
@@ -27,6 +28,30 @@ def answers_csv(result: Result) -> str:
     given = {(answer.label, answer.q50) for answer in result.answers}
     further = [each for each in result.forest if (each.label, each.q50) not in given]
     return _csv([asdict(answer) for answer in (*result.answers, *further)])
+
+
+def effects_files(result: Result) -> dict[str, str]:
+    """effects.csv for groups and areas.csv for areas, where the model has them."""
+    rows: dict[str, list[dict[str, Any]]] = {}
+    for effects in result.effects:
+        rows.setdefault(file_for(effects), []).extend(effect_rows(effects))
+    return {file: _csv(own) for file, own in rows.items()}
+
+
+def effect_rows(effects: Effects) -> list[dict[str, Any]]:
+    columns: dict[str, Sequence[Any]] = {"level": effects.levels}
+    if effects.raw:
+        columns["raw"] = effects.raw
+    columns |= {
+        "smoothed" if effects.is_spatial else "q50": effects.q50,
+        "q025": effects.q025,
+        "q975": effects.q975,
+        "above_one" if effects.is_ratio else "above_zero": effects.above,
+    }
+    return [
+        {"term": effects.term, **dict(zip(columns, row, strict=True)), "quantity": effects.quantity}
+        for row in zip(*columns.values(), strict=True)
+    ]
 
 
 def verdicts_csv(roll: Roll) -> str:

@@ -9,6 +9,7 @@ from bayes_epi.wording import count, number
 
 PARAMETERS_SHOWN = 12
 MOST_FOLDED_ROWS = 4_000  # about 1 MB
+MOST_FOLDED_LEVELS = 200
 HEADERS = (
     "Mean",
     "sd",
@@ -39,7 +40,11 @@ def parameter_table(result: Result) -> Table:
     scores = [z for z in Z_HEADERS if any(math.isfinite(row[z]) for row in rows)]
     names = list(dict.fromkeys(name for fit in result.fits.values() for name in fit.parameters))
     shown = telling_parameters(result, PARAMETERS_SHOWN)
-    folded = [name for name in names if name not in shown][: MOST_FOLDED_ROWS // len(result.fits)]
+    # Groups and areas have a table of their own, so many of them need not fill this one too.
+    many = [effects for effects in result.effects if len(effects.levels) > MOST_FOLDED_LEVELS]
+    elsewhere = {f"{effects.term}[{level}]" for effects in many for level in effects.levels}
+    folded = [name for name in names if name not in shown and name not in elsewhere]
+    folded = folded[: MOST_FOLDED_ROWS // len(result.fits)]
     return Table(
         [*HEADERS, *(Z_HEADERS[z] for z in scores)],
         {name: _rows(result, name, scores) for name in shown},

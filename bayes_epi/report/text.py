@@ -6,6 +6,7 @@ from collections.abc import Mapping
 import numpy as np
 
 from bayes_epi.report.calibration import dataset_rows, how_to_repeat, tally
+from bayes_epi.report.effects import ranking
 from bayes_epi.report.labels import labelled
 from bayes_epi.report.provenance import columns_used, records_warning
 from bayes_epi.report.standings import Line, answer_leads, plain_lines
@@ -27,7 +28,7 @@ def as_text(result: Result, details: bool = False) -> str:
     verdict = wrapped(f"{result.verdict.upper()}. {result.reason}")
     title = [result.description.title]
     if answer_leads(result):
-        blocks = [title, _answer(result), _standings(lines), _answers(result)]
+        blocks = [title, _answer(result), _standings(lines), _answers(result), *_effects(result)]
         if details or result.verdict != "agree":
             blocks += [verdict, *_causes(result)]
     elif calibration := result.calibration:
@@ -37,7 +38,7 @@ def as_text(result: Result, details: bool = False) -> str:
         blocks.append(_answers(result))
     else:
         blocks = [title + verdict, *_causes(result), _answer(result)]
-        blocks += [_standings(lines[1:]), _answers(result)]
+        blocks += [_standings(lines[1:]), _answers(result), *_effects(result)]
     checks = [(result.fit_check, lines[1]), (result.prior_check, lines[2])]
     for text, line in checks:
         if text and text != line.sentence and (details or line.standing == "concern"):
@@ -89,6 +90,13 @@ def _answers(result: Result) -> list[str]:
         rows.append([first, *figures])
         rows += [[line] + [""] * len(figures) for line in rest]
     return _table(rows, left=1)
+
+
+def _effects(result: Result) -> list[list[str]]:
+    return [
+        [line for sentence in ranking(effects).sentences for line in wrapped(sentence)]
+        for effects in result.effects
+    ]
 
 
 def _word(line: Line) -> str:
@@ -183,7 +191,7 @@ def answer_numbers(answer: Answer) -> tuple[str, str, str, str]:
 def telling_parameters(result: Result, most: int) -> list[str]:
     """Those behind a cause, then behind the headline, then far from the reference, then others."""
     fits = result.compared or list(result.fits.values())
-    names = list(dict.fromkeys(name for fit in fits for name in fit.parameters))
+    names = dict.fromkeys(name for fit in fits for name in fit.parameters)
     blamed = [name for fit in fits for cause in fit.causes[:1] for name in cause.parameters]
     gaps = [gap for fit in fits for gap in fit.differences if gap.significant]
     gaps.sort(key=lambda gap: -abs(gap.size) / gap.error)

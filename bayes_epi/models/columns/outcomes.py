@@ -66,6 +66,23 @@ def with_events(table: Table, roles: Sequence[str], event: object) -> Table:
     return replace(table, columns=columns, event=events, levels=levels)
 
 
+def with_one_event(table: Table, role: str, event: str) -> Table:
+    """For `status == 2`, where every other value, of however many, is no event."""
+    words = words_of(table[role])
+    yes = words.str.lower() == event.lower().removesuffix(".0")
+    if not yes.any():
+        raise InputError(
+            f"{table.source}, column {table.headers[role]!r} holds "
+            f"{listed(sorted(map(repr, words.unique())))}, and never {event}. Correct the formula."
+        )
+    return replace(
+        table,
+        columns=table.columns | {role: yes.to_numpy(float)},
+        event=table.event | {role: words[yes].iloc[0]},
+        levels={name: order for name, order in table.levels.items() if name != role},
+    )
+
+
 def with_counted_events(table: Table, role: str, event: object) -> Table:
     """Survival data code their status as 1 and 2, which would pass for counts."""
     if event is not None:

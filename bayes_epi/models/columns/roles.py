@@ -19,7 +19,12 @@ from bayes_epi.models.columns.counts import (
     whole_counts,
     with_frequencies,
 )
-from bayes_epi.models.columns.outcomes import COUNTS, with_counted_events, with_events
+from bayes_epi.models.columns.outcomes import (
+    COUNTS,
+    with_counted_events,
+    with_events,
+    with_one_event,
+)
 from bayes_epi.models.formulas.formula import Formula
 
 SAMPLE = (Role("y"),)
@@ -103,24 +108,17 @@ def read_regression(
     The column that fills it comes back as `SIZE`. `also` are further columns, named by header.
     """
     columns = _with_formula_size(formula, size_role, columns)
-    used = list(dict.fromkeys([formula.response, *formula.covariates]))
     grouped = columns.get("trials", "none").lower() != "none"
     may_be_words = (size_role == "trials" and not grouped) or reading.event not in (None, COUNTS)
-    roles = [Role(formula.response, kind="any" if may_be_words else "number")]
-    for name in used[1:]:
-        roles.append(Role(name, kind="category" if name in formula.categorical else "any"))
-    roles += [role for role in also if role.name not in used]
+    response = Role(formula.response, kind="any" if may_be_words else "number")
+    roles = _with_terms([response], formula, also)
     used = [role.name for role in roles]
     if size_role:
         size = Role("trials", required=False) if size_role == "trials" else EXPOSURE
         aliases = () if size.name in used else (size.name,)
         roles.append(replace(size, name=SIZE, aliases=aliases, option=size.name))
     roles.append(CELL if size_role == "trials" and "trials" not in columns else FREQUENCY)
-    given = by_role(columns, roles)
-    if unknown := set(given) - {role.name for role in roles}:
-        raise InputError(f"This family has no role {min(unknown)!r}.")
-    table = read_table(data, roles, {name: name for name in used} | given, reading)
-    table = with_frequencies(table)
+    table = _read_named(data, roles, used, columns, reading)
 
     if size_role == "exposure":
         return with_counted_events(table, formula.response, reading.event)
@@ -133,6 +131,51 @@ def read_regression(
             f"{table.headers[SIZE]!r}. If each row is one outcome, add --column trials=none."
         )
     return _with_trials_added_up(table, formula.response) if formula.non_events else table
+
+
+def read_survival(
+    data: Any,
+    formula: Formula,
+    columns: Mapping[str, str],
+    reading: Reading,
+    also: Sequence[Role] = (),
+) -> Table:
+    """The event comes back as 0 and 1 if the formula, --event or its own words say which it is."""
+    assert formula.surv
+    surv, columns = formula.surv, _with_formula_size(formula, "", columns)
+    times = [Role(name) for name in (surv.start, surv.stop) if name]
+    roles = _with_terms([Role(formula.response, kind="any"), *times], formula, also)
+    named = [role.name for role in roles]
+    table = _read_named(data, [*roles, FREQUENCY], named, columns, reading)
+    if not surv.event_value:
+        return with_events(table, [formula.response], reading.event)
+    if reading.event is not None:
+        raise InputError("The formula already says which value is the event: leave out --event.")
+    return with_one_event(table, formula.response, surv.event_value)
+
+
+def _with_terms(outcome: list[Role], formula: Formula, also: Sequence[Role]) -> list[Role]:
+    """A column that serves twice keeps its first role."""
+    covariates = [
+        Role(name, kind="category" if name in formula.categorical else "any")
+        for name in formula.covariates
+    ]
+    strata = [Role(name, kind="category") for name in formula.strata]
+    roles: dict[str, Role] = {}
+    for role in (*outcome, *covariates, *strata, *also):
+        roles.setdefault(role.name, role)
+    return list(roles.values())
+
+
+def _read_named(
+    data: Any, roles: list[Role], named: list[str], columns: Mapping[str, str], reading: Reading
+) -> Table:
+    """`named` are the roles that are their own headers."""
+    given = by_role(columns, roles)
+    if unknown := set(given) - {role.name for role in roles}:
+        raise InputError(f"This family has no role {min(unknown)!r}.")
+    table = read_table(data, roles, {name: name for name in named} | given, reading)
+    return with_frequencies(table)
 
 
 def _with_formula_size(

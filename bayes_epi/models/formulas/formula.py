@@ -18,6 +18,7 @@ from formulaic.parser.types import Term
 from bayes_epi.errors import InputError
 from bayes_epi.io.tables.table import Table
 from bayes_epi.io.tables.values import numbers_or_years
+from bayes_epi.models.formulas.designs import Surv, take_strata, take_surv
 from bayes_epi.models.formulas.r_spellings import (
     take_cbind,
     take_offset,
@@ -45,6 +46,8 @@ class Formula:
     exposure: str = ""  # from offset(log(exposure))
     non_events: str = ""  # from cbind(events, non_events)
     trials: str = ""  # from cbind(events, trials - events)
+    surv: Surv | None = None
+    strata: tuple[str, ...] = ()
 
     @classmethod
     def parse(cls, text: str) -> "Formula":
@@ -52,6 +55,8 @@ class Formula:
             raise InputError(f"The formula is too long: the limit is {LONGEST:,} characters.")
         plain, exposure = take_offset(translated(text))
         plain, non_events, trials = take_cbind(plain)
+        plain, surv = take_surv(plain)
+        plain, strata = take_strata(plain)
         plain, references = take_references(plain)
         try:
             if expands_too_far(plain):
@@ -87,13 +92,17 @@ class Formula:
             exposure=exposure,
             non_events=non_events,
             trials=trials,
+            surv=surv,
+            strata=strata,
         )
 
 
 class Design:
     """The model matrix, which remembers how to code new covariate values."""
 
-    def __init__(self, formula: Formula, table: Table) -> None:
+    def __init__(self, formula: Formula, table: Table, absorbed: bool = False) -> None:
+        """If the intercept is `absorbed`, as by matched sets, its column is left out."""
+        self._first = int(absorbed)
         self.frame = pd.DataFrame(
             {name: table[name] for name in formula.covariates}, index=range(len(table))
         )
@@ -102,7 +111,8 @@ class Design:
             if as_levels and (levels := column.nunique()) > MOST_COLUMNS:
                 raise InputError(
                     f"{table.source}, column {name!r} has {levels:,} categories; the limit is "
-                    f"{MOST_COLUMNS}. Group them, or leave the column out."
+                    f"{MOST_COLUMNS}. Group them, or leave the column out. For matched sets write "
+                    f"strata({name}), and for clusters (1 | {name})."
                 )
             if as_levels and column.dtype == float and (column % 1 == 0).all():
                 self.frame[name] = column.astype(np.int64)  # so that a level is 2, not 2.0
@@ -118,8 +128,8 @@ class Design:
             amount = f"at least {columns:,}" if columns else "no"
             raise InputError(f"The formula gives {amount} terms; use 1 to {MOST_COLUMNS}.")
         built = self._build(formula.terms, self.frame)
-        self.spec, self.names = built.model_spec, tuple(built.columns)
-        self.matrix = built.to_numpy(float)
+        self.spec, self.names = built.model_spec, tuple(built.columns[self._first :])
+        self.matrix = built.to_numpy(float)[:, self._first :]
         if (bad := np.argwhere(~np.isfinite(self.matrix))).size:
             raise InputError(
                 f"{table.source}, row {table.rows[bad[0, 0]]}: the term {self.names[bad[0, 1]]} "
@@ -142,7 +152,7 @@ class Design:
         for term, columns in self.spec.term_indices.items():
             factors = {str(f): set(used) for f in term.factors if (used := _columns_in(f))}
             found += [factors] * len(columns)
-        return found
+        return found[self._first :]
 
     def reference_levels(self) -> dict[str, str]:
         """For each categorical factor, the level that the others are compared with."""
@@ -178,7 +188,7 @@ class Design:
                     f"{name} has no level {unknown[0]!r}. It has {listed(list(levels))}."
                 )
             points[name] = [levels[str(value)] for value in column]
-        matrix = self._build(self.spec, points).to_numpy(float)
+        matrix = self._build(self.spec, points).to_numpy(float)[:, self._first :]
         if not np.isfinite(matrix).all():
             raise InputError("A term has no finite value at the covariates given for prediction.")
         return matrix

@@ -5,11 +5,14 @@ from collections.abc import Sequence
 import numpy as np
 from scipy import linalg, optimize
 
+from bayes_epi.models.formulas.formula import Design
 from bayes_epi.models.regression_model.families import Family
 from bayes_epi.models.regression_model.rows import Rows
 from bayes_epi.wording import listed
 
 TANGLED = 30  # a variance inflation factor
+MANY_LEVELS = 10
+FEW_A_LEVEL = 10  # people or events. The log odds ratio is inflated by about one part in this many
 
 
 def separation(terms: Sequence[str]) -> str:
@@ -18,6 +21,20 @@ def separation(terms: Sequence[str]) -> str:
         "limit on one side, and the effect's size comes from the prior. Merge categories, or set "
         "a prior that you can defend."
     )
+
+
+def many_levels(design: Design, people: float) -> list[str]:
+    """A parameter for every few people biases the others, however large the study."""
+    found = []
+    for name, column in design.frame.items():
+        levels = column.nunique() if column.dtype != float else 0
+        if levels >= MANY_LEVELS and people <= FEW_A_LEVEL * levels:
+            found.append(
+                f"Too many levels: {name} has {levels:,}, one for every {people / levels:.2g} "
+                "people, which pushes the other ratios away from 1. If they are matched sets, "
+                f"write strata({name}) in its place; if they are clusters, (1 | {name})."
+            )
+    return found
 
 
 def near_collinearity(x: np.ndarray, terms: Sequence[str]) -> list[str]:
@@ -35,7 +52,12 @@ def near_collinearity(x: np.ndarray, terms: Sequence[str]) -> list[str]:
 
 def dependent_columns(x: np.ndarray) -> list[int]:
     """Columns, each of about unit size, of which one is a combination of the others."""
-    values, vectors = np.linalg.eigh(x.T @ x)
+    return singular_columns(x.T @ x)
+
+
+def singular_columns(products: np.ndarray) -> list[int]:
+    """The same, from the columns' products with each other."""
+    values, vectors = np.linalg.eigh(products)
     return (
         np.flatnonzero(abs(vectors[:, 0]) > 1e-3).tolist() if values[0] < 1e-12 * values[-1] else []
     )

@@ -10,7 +10,7 @@ import numpy as np
 from bayes_epi import priors
 from bayes_epi.models.regression_model.families import Family
 from bayes_epi.models.regression_model.rows import Rows
-from bayes_epi.posterior.target import density
+from bayes_epi.posterior.target import density, helper
 from bayes_epi.priors import NUMBERS, Prior, log_prior
 
 # theta is the coefficients, and then any extra parameter. `data` holds the number of terms and the
@@ -20,6 +20,31 @@ TERMS, EXTRA_PRIOR, FIRST_PRIOR = 0, 1, 1 + NUMBERS
 Y, SIZE, WEIGHT, OFFSET, COVARIATES = range(5)
 
 
+@helper
+def first_row(terms: int) -> int:
+    return FIRST_PRIOR + terms * (NUMBERS + 1 + terms)
+
+
+@helper
+def log_prior_of_coefficients(theta: np.ndarray, data: np.ndarray) -> float:
+    terms, total = int(data[TERMS]), 0.0
+    for start in range(FIRST_PRIOR, first_row(terms), NUMBERS + 1 + terms):
+        block = data[start:]
+        coefficient = block[NUMBERS]
+        for j in range(terms):
+            coefficient += block[NUMBERS + 1 + j] * theta[j]
+        total += log_prior(coefficient, block)
+    return total
+
+
+@helper
+def eta_of(row: np.ndarray, theta: np.ndarray, terms: int) -> float:
+    eta = row[OFFSET]
+    for j in range(terms):
+        eta += row[COVARIATES + j] * theta[j]
+    return eta
+
+
 @cache
 def density_of(family: Family) -> Callable:
     log_likelihood = family.log_likelihood
@@ -27,20 +52,10 @@ def density_of(family: Family) -> Callable:
     def log_density(theta: np.ndarray, data: np.ndarray) -> float:
         terms, extra = int(data[TERMS]), theta[theta.size - 1]
         total = log_prior(extra, data[EXTRA_PRIOR:]) if theta.size > terms else 0.0
-
-        first_row = FIRST_PRIOR + terms * (NUMBERS + 1 + terms)
-        for start in range(FIRST_PRIOR, first_row, NUMBERS + 1 + terms):
-            block = data[start:]
-            coefficient = block[NUMBERS]
-            for j in range(terms):
-                coefficient += block[NUMBERS + 1 + j] * theta[j]
-            total += log_prior(coefficient, block)
-
-        for start in range(first_row, data.size, COVARIATES + terms):
+        total += log_prior_of_coefficients(theta, data)
+        for start in range(first_row(terms), data.size, COVARIATES + terms):
             row = data[start:]
-            eta = row[OFFSET]
-            for j in range(terms):
-                eta += row[COVARIATES + j] * theta[j]
+            eta = eta_of(row, theta, terms)
             total += row[WEIGHT] * log_likelihood(row[Y], row[SIZE], eta, extra)
         return total
 

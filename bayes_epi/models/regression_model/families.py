@@ -6,6 +6,7 @@ further parameter, if it has one.
 
 import math
 from abc import ABC, abstractmethod
+from collections.abc import Mapping
 from typing import Any
 
 import numpy as np
@@ -237,3 +238,7 @@ FAMILIES: dict[str, Family] = {
     "poisson": Poisson(),
     "negative-binomial": NegativeBinomial(),
 }
+
+
+def family_name(options: Mapping[str, str]) -> str:
+    return options.get("family", "").lower().replace("_", "-").replace("gaussian", "normal")

@@ -1,6 +1,6 @@
 """A regression as PyMC models: the plain one, and a quicker one with the same posterior."""
 
-from collections.abc import Sequence
+from collections.abc import Callable, Sequence
 from dataclasses import dataclass
 from typing import Any
 
@@ -47,6 +47,13 @@ class Graphs:
 
     def quick(self, rows: Rows) -> pm.Model:
         """Whitened, and with all that depends on the data alone worked out beforehand."""
+        at_the_mode = rows.x @ self.mode.coefficients, self.mode.extra
+        return self.whitened(
+            rows.x, lambda eta: log_likelihoods(self.family, rows, eta, self._extra(), at_the_mode)
+        )
+
+    def whitened(self, x: np.ndarray, log_likelihood: Callable[[Any], Any]) -> pm.Model:
+        """`log_likelihood` makes a graph from the eta of each row of `x`."""
         with pm.Model() as model:
             white = pm.Flat("whitened", shape=len(self.terms))
             factor = pm.Data("factor_data", self.mode.factor)
@@ -55,10 +62,8 @@ class Graphs:
                 prior = pymc_priors.real_distribution([self.priors[j] for j in at], kind)
                 pm.Potential(f"prior_{kind}", pm.logp(prior, standardised[at]))
             # With one term a row, the products run along memory.
-            eta = standardised @ pm.Data("x_data", rows.x.T.copy())
-            at_the_mode = rows.x @ self.mode.coefficients, self.mode.extra
-            each = log_likelihoods(self.family, rows, eta, self._extra(), at_the_mode)
-            pm.Potential("response", each)
+            eta = standardised @ pm.Data("x_data", x.T.copy())
+            pm.Potential("response", log_likelihood(eta))
             self._name_coefficients(standardised)
         return model
 

@@ -5,7 +5,7 @@ of the centred and scaled covariates. The samplers move those, whitened by the c
 mode, so that they are nearly independent standard normals. Each map is linear.
 """
 
-from collections.abc import Mapping, Sequence
+from collections.abc import Callable, Mapping, Sequence
 from dataclasses import replace
 from functools import cached_property
 from typing import TYPE_CHECKING, Any
@@ -27,7 +27,7 @@ from bayes_epi.models.formulas.formula import Design, Formula
 from bayes_epi.models.regression_model import cautions, fit, measures, prose
 from bayes_epi.models.regression_model.answers import Answers
 from bayes_epi.models.regression_model.density import density_of, packed
-from bayes_epi.models.regression_model.families import FAMILIES, Family
+from bayes_epi.models.regression_model.families import FAMILIES, Family, family_name
 from bayes_epi.models.regression_model.likelihood import GroupEffects, Likelihood
 from bayes_epi.models.regression_model.mode import Mode, find_mode
 from bayes_epi.models.regression_model.row_by_row import RowByRow
@@ -53,19 +53,20 @@ EXPENSIVE = 20_000  # nanoseconds a density; above this, warm-up trusts the curv
 REPLICATES = 500
 
 
-def _family(options: Mapping[str, str]) -> Family:
-    name = options.get("family", "").lower().replace("_", "-").replace("gaussian", "normal")
-    if "formula" not in options or name not in FAMILIES:
-        raise InputError(
-            f"A regression needs --formula 'y ~ x' and --family, one of {', '.join(FAMILIES)}."
-        )
-    return FAMILIES[name]
-
-
 class Regression(DataModel):
     option_names = ("formula", "family", "measure", "by", "neighbours")
     groups: GroupEffects | None = None  # set if this is the fixed part of a mixed model
     asked = measures.Asked()
+    absorbs_intercept = False  # as matched sets do, or a baseline hazard
+
+    @classmethod
+    def family_for(cls, options: Mapping[str, str]) -> Family:
+        if "formula" not in options or family_name(options) not in FAMILIES:
+            raise InputError(
+                f"A regression needs --formula 'y ~ x' and --family, one of {', '.join(FAMILIES)}, "
+                "cox, weibull."
+            )
+        return FAMILIES[family_name(options)]
 
     @classmethod
     def read(
@@ -76,7 +77,7 @@ class Regression(DataModel):
         reading: Reading,
         also: Sequence[Role] = (),
     ) -> Table:
-        size_role, formula = _family(options).size_role, Formula.parse(options["formula"])
+        size_role, formula = cls.family_for(options).size_role, Formula.parse(options["formula"])
         return read_regression(data, formula, size_role, columns, reading, also)
 
     @cached_property
@@ -84,10 +85,10 @@ class Regression(DataModel):
         return RowByRow(self.family, self.rows)
 
     def take_data(self) -> None:
-        table, self.family = self.table, _family(self.options)
+        table, self.family = self.table, self.family_for(self.options)
         self.formula = Formula.parse(self.options["formula"])
-        self.design = Design(self.formula, table)
-        self.terms = terms_of(self.design, table.weights)
+        self.design = Design(self.formula, table, self.absorbs_intercept)
+        self.terms = terms_of(self.design, table.weights, self.absorbs_intercept)
         self.term_names, self.extra = self.design.names, self.family.extra
         self.variables = (*self.term_names, self.extra) if self.extra else self.term_names
         for reserved in {CENTRE, self.extra} & set(self.term_names):
@@ -107,7 +108,7 @@ class Regression(DataModel):
                 f"{listed([self.term_names[j] for j in dependent])} apart, because one is "
                 "constant or a combination of the others. Drop a term."
             )
-        self.fewer_rows = self.family.shortened(self.rows)
+        self.fewer_rows = self._shortened()
         row_cost = self.family.cost_per_row + len(self.term_names)
         self.cost = 60.0 + 15 * len(self.term_names) + len(self.fewer_rows.y) * row_cost
         self.gradient_cost = 1_000 + self.cost  # matrix products beat the general guess
@@ -116,6 +117,10 @@ class Regression(DataModel):
         if self.extra:
             self.prior_families |= {self.extra: priors.ON_POSITIVE_NUMBERS}
         self.asked = measures.Asked.read(self.options, self.family, self.design, table)
+
+    def _shortened(self) -> Rows:
+        """The rows that the hand-written density visits."""
+        return self.family.shortened(self.rows)
 
     def _response(self) -> tuple[np.ndarray, np.ndarray]:
         table, response = self.table, self.formula.response
@@ -145,13 +150,13 @@ class Regression(DataModel):
         unit = 1.0
         if not self.family.size_role:
             unit = self.table_moments(self.formula.response)[1] or 1.0
-        if not self.has_intercept:  # the terms then carry the level too
+        if not self.has_intercept and not self.absorbs_intercept:  # the terms carry the level too
             unit += abs(self._level)
         return {term.prior_name: term.wide_prior(unit, self._level) for term in self.terms}
 
     def default_priors(self) -> dict[str, Prior]:
         found = self._wide_priors()
-        if self.family.size_role and self.has_intercept:
+        if self.family.size_role and (self.has_intercept or self.absorbs_intercept):
             for term in self.terms:
                 if prior := term.sparse_data_prior():
                     found[term.prior_name] = prior
@@ -176,14 +181,21 @@ class Regression(DataModel):
                 f"The posterior is improper unless the prior on {self.extra} is proper."
             )
         flat = [j for j, name in enumerate(self.prior_names) if self.priors[name] == Flat()]
-        if flat:
-            loose = replace(self.fewer_rows, x=self.fewer_rows.x[:, flat])
-            if columns := cautions.separating_columns(self.family, loose):
-                unlimited = listed([self.prior_names[flat[j]] for j in columns])
-                raise InputError(
-                    f"The data give no limit to {unlimited}, so a flat prior leaves the posterior "
-                    "improper. Use the default prior."
-                )
+        if flat and (columns := self._separating(flat)):
+            unlimited = listed([self.prior_names[flat[j]] for j in columns])
+            raise InputError(
+                f"The data give no limit to {unlimited}, so a flat prior leaves the posterior "
+                "improper. Use the default prior."
+            )
+
+    def _separating(self, columns: list[int]) -> list[int]:
+        """The places among `columns` of those along which the likelihood rises for ever."""
+        loose = replace(self.fewer_rows, x=self.fewer_rows.x[:, columns])
+        return cautions.separating_columns(self.family, loose)
+
+    @cached_property
+    def _unlimited(self) -> list[int]:
+        return self._separating(list(range(len(self.terms))))
 
     @cached_property
     def _standardised_priors(self) -> list[Prior]:
@@ -221,9 +233,13 @@ class Regression(DataModel):
             zip(names, np.linalg.solve(matrix, self._mode.coefficients - shift), strict=True)
         )
         extras = {self.extra: self._mode.extra} if self.extra else {}
-        return Target(
-            density_of(self.family), start | extras, dict.fromkeys(extras, (0, None)), data
-        )
+        return Target(self._log_density(), start | extras, dict.fromkeys(extras, (0, None)), data)
+
+    def _log_density(self) -> Callable:
+        return density_of(self.family)
+
+    def _trusts_curvature(self) -> bool:
+        return self.cost > EXPENSIVE
 
     def natural_target(self) -> Target:
         return self._target(
@@ -240,7 +256,7 @@ class Regression(DataModel):
         directions = tuple(f"direction {j + 1}" for j in range(size))
         target = self._target(directions, mode.coefficients, mode.factor)
         covariance = None
-        if self.cost > EXPENSIVE:
+        if self._trusts_curvature():
             covariance = np.eye(len(target.names))
             if self.extra:  # the curvature in its logarithm
                 points = np.repeat(target.point[:, None], 3, axis=1)
@@ -259,7 +275,7 @@ class Regression(DataModel):
         values[CENTRE] = beta[0] + [term.centre for term in self.terms] @ beta
         return {name: prior.log_density(values[name]) for name, prior in self.priors.items()}
 
-    def row_log_likelihoods(self, at: Mapping[str, np.ndarray]) -> np.ndarray:
+    def row_log_likelihoods(self, at: Mapping[str, np.ndarray]) -> np.ndarray | None:
         eta = np.hstack([at[term] for term in self.term_names]) @ self.design.matrix.T
         return self._each_row(self.rows.y, self.rows.size, eta, at.get(self.extra, 0.0))
 
@@ -292,7 +308,8 @@ class Regression(DataModel):
         return method, prose.sample(self.family, self.table, self.rows, self.counted)
 
     def prior_words(self) -> str:
-        return prose.priors(self.family, self.terms, self.priors, self._wide_priors())
+        wide = self._wide_priors()
+        return prose.priors(self.family, self.terms, self.priors, wide, self.absorbs_intercept)
 
     def describe(self, include_data: bool) -> Description:
         about, marginal = super().describe(include_data), self._answers.marginal
@@ -326,13 +343,15 @@ class Regression(DataModel):
         return self._answers.predictions(draws, at, rng)
 
     def caveats(self, draws: Draws) -> list[str]:
-        found, family = [], self.family
-        if columns := cautions.separating_columns(family, self.fewer_rows):
-            terms = [self.term_names[j] for j in columns if j or not self.has_intercept]
+        found, family, first = [], self.family, int(self.has_intercept)
+        if family.size_role == "trials" and not self.absorbs_intercept:
+            found += cautions.many_levels(self.design, self.rows.weight @ self.rows.size)
+        if self._unlimited:
+            terms = [self.term_names[j] for j in self._unlimited if j >= first]
             found.append(cautions.separation(terms or ["Intercept"]))
-        if self.has_intercept:
-            found += cautions.near_collinearity(self.rows.x[:, 1:], self.term_names[1:])
-        if not self.extra:
+        if self.has_intercept or self.absorbs_intercept:
+            found += cautions.near_collinearity(self.rows.x[:, first:], self.term_names[first:])
+        if not self.extra and not self.absorbs_intercept:
             rows, eta = self.rows, self.design.matrix @ self._middle(draws)[0]
             mean = family.mean(eta + fit.mean_effects(self.groups, draws, len(eta)))
             variance = family.variance(mean, rows.size, 0.0).clip(1e-6)

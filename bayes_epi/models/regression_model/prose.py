@@ -42,13 +42,17 @@ def sample(family: Family, table: Table, rows: Rows, counted: Callable[[str], st
 
 
 def priors(
-    family: Family, terms: Sequence[Term], chosen: Mapping[str, Prior], wide: Mapping[str, Prior]
+    family: Family,
+    terms: Sequence[Term],
+    chosen: Mapping[str, Prior],
+    wide: Mapping[str, Prior],
+    absorbed: bool = False,
 ) -> str:
     slopes = [term for term in terms if not isinstance(term, Intercept)]
     as_wide = [term.name for term in slopes if chosen[term.name] == wide[term.name]]
     as_log_f = [term.name for term in slopes if chosen[term.name] == term.sparse_data_prior()]
     unit = "on the link scale" if family.size_role else "standard deviations of the outcome"
-    if len(slopes) == len(terms):
+    if len(slopes) == len(terms) and not absorbed:
         unit += ", widened for the overall level"
 
     sentences = []

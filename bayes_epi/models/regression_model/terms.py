@@ -45,17 +45,19 @@ class Intercept(Term):
         return None
 
 
-def terms_of(design: Design, weights: np.ndarray) -> list[Term]:
+def terms_of(design: Design, weights: np.ndarray, absorbed: bool = False) -> list[Term]:
+    """Centring needs an intercept, or else one that is `absorbed` and cancels."""
     has_intercept = design.names[0] == "Intercept"
+    centred = has_intercept or absorbed
     terms: list[Term] = []
     for name, column in zip(design.names, design.matrix.T, strict=True):
         if has_intercept and not terms:
             terms.append(Intercept(name))
             continue
-        centre = float(np.average(column, weights=weights)) if has_intercept else 0.0
+        centre = float(np.average(column, weights=weights)) if centred else 0.0
         spread = float(np.sqrt(np.average((column - centre) ** 2, weights=weights)))
         is_indicator = np.isin(column, (0, 1)).all()
-        is_constant = spread == 0 or (has_intercept and np.ptp(column) == 0)
+        is_constant = spread == 0 or (centred and np.ptp(column) == 0)
         terms.append(Term(name, centre, scale=1.0 if is_indicator or is_constant else spread))
     return terms
 
@@ -68,5 +70,6 @@ def standardised(matrix: np.ndarray, terms: Sequence[Term]) -> np.ndarray:
 def to_users_units(terms: Sequence[Term]) -> np.ndarray:
     """The matrix that takes coefficients of the standardised terms to those of the user's."""
     matrix = np.diag([1 / term.scale for term in terms])
-    matrix[0] -= [term.centre / term.scale for term in terms]
+    if isinstance(terms[0], Intercept):
+        matrix[0] -= [term.centre / term.scale for term in terms]
     return matrix

@@ -22,6 +22,7 @@ class Example:
     options: Mapping[str, str] = field(default_factory=dict)
     derive: Mapping[str, str] = field(default_factory=dict)
     preset: str | None = None  # a named set of priors to start from
+    neighbours: str = ""  # a file of them
     rows: int | None = None  # use only the first so many
 
 
@@ -122,6 +123,24 @@ EXAMPLES = {
             "measure": "risk-difference,risk-ratio",
         },
     ),
+    "cbpp-herds": Example(
+        "regression",
+        "New cases of pleuropneumonia in 15 cattle herds, over four periods",
+        "cbpp.csv",
+        columns={"trials": "size"},
+        options={"formula": "incidence ~ C(period) + (1 | herd)", "family": "binomial"},
+        preset="wide",
+    ),
+    "scottish-lip-cancer": Example(
+        "regression",
+        "Lip cancer in the 56 districts of Scotland, 1975 to 1980",
+        "scottish_lip_cancer.csv",
+        columns={"exposure": "expected"},
+        options={"formula": "observed ~ I(aff / 10) + spatial(area)", "family": "poisson"},
+        prior={"sd_area": "half_normal(sd=5)"},
+        preset="wide",
+        neighbours="scottish_neighbours.csv",
+    ),
     "bcg-trials": Example(
         "meta-analysis",
         "Thirteen trials of BCG vaccine against tuberculosis",
@@ -166,6 +185,12 @@ SAMPLERS = {
     ),
     "gibbs": SamplerEntry(
         "conditionals, with Metropolis steps if need be", (1.2, 0.0), densities_per_step=(1.0, 1.0)
+    ),
+    "block": SamplerEntry(
+        "interwoven block Gibbs, for random and spatial effects",
+        (4.0, 0.0),
+        (1.0, 0.0),
+        optional=True,
     ),
     "slice": SamplerEntry(
         "slice sampling, which needs no gradient", (1.5, 0.0), (0.0, 3.5), optional=True

@@ -18,6 +18,7 @@ MOST_DRAWS = 400_000  # unless a fine tolerance needs more
 CORRELATIONS_LEARNT_UP_TO = 50  # parameters; beyond, that costs more than it saves
 GRADIENTS_GRANTED = 150_000  # whatever each costs, so that large data can still reach a verdict
 TARGET_ACCEPTS = (0.8, 0.95, 0.99)
+MOST_POSITIONS = 100_000_000  # draws × parameters before thinning; nutpie holds them all, twice
 WORTH_A_BAR = 3e9  # estimated nanoseconds
 SHALLOW = 2  # a tree depth: three steps cross a posterior that is close to normal
 
@@ -39,9 +40,16 @@ RESTART_DRAWS = 200
 
 class Runner(Protocol):
     def sample(
-        self, tuning: Tuning, draws: int, chains: int, seed: int, *, progress_bar: bool = False
+        self,
+        tuning: Tuning,
+        draws: int,
+        chains: int,
+        seed: int,
+        *,
+        progress_bar: bool = False,
+        thin: int = 1,
     ) -> tuple[Draws, float]:
-        """The draws, and the gradients that one took."""
+        """One in `thin` of the draws, and the gradients that one took."""
 
 
 def climb(
@@ -77,15 +85,20 @@ def climb(
         affordable = 3 * BUDGET / (gradients * gradient_cost)
         at_a_stretch = max(10 * affordable, GRADIENTS_GRANTED / gradients)
         total = min(ess * per_effective, max(affordable, min(adequate, at_a_stretch)))
-        total = min(total, max(MOST_DRAWS, 2 * adequate), MOST_VALUES / quantities)
+        total = min(
+            total, max(MOST_DRAWS, 2 * adequate), MOST_POSITIONS / max(parameters, quantities)
+        )
         if total > 1.3 * draws.size:
             length = int(np.ceil(total / chains / 100) * 100)
             log.info("NUTS: %d × %s draws", chains, f"{length:,}")
+            thin = int(np.ceil(total * quantities / MOST_VALUES))
             slow = total * gradients * gradient_cost > WORTH_A_BAR
             watched = sys.stderr.isatty() and log.isEnabledFor(logging.INFO)
             draws, _ = nuts.sample(
-                tuning, length, chains, settings.seed, progress_bar=slow and watched
+                tuning, length, chains, settings.seed, progress_bar=slow and watched, thin=thin
             )
+            if thin > 1:
+                draws = draws.noting(f"One draw in {thin} is kept.")
         if (draws.divergences or 0) <= (DIVERGENCES_TOLERATED * draws.size if careful else 0):
             break
     if careful:

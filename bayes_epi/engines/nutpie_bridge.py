@@ -35,15 +35,17 @@ class Nuts:
     every process. Writing its two small C callbacks here takes a fraction of a second.
     """
 
-    def __init__(self, model: Flat) -> None:
+    def __init__(self, model: Flat, standardised: bool = False) -> None:
         self.model = model
         function, data = model.log_density_and_gradient
         centre = model.start
 
         # nutpie assumes that parameters are roughly of size 1. Rescale those that are far from it.
-        scale = conditional_scales(lambda x: float(function(x, *data)[0]), centre)
-        decades = abs(np.log10(scale))  # past 29 the search found no scale: a cliff, or a flat
-        self.scale = np.where((decades > 2) & (decades < 29), scale, 1.0)
+        self.scale = np.ones(centre.size)
+        if not standardised:
+            scale = conditional_scales(lambda x: float(function(x, *data)[0]), centre)
+            decades = abs(np.log10(scale))  # past 29 the search found no scale: a cliff, or a flat
+            self.scale = np.where((decades > 2) & (decades < 29), scale, 1.0)
 
         self._callback = None
         if is_jitted(function):
@@ -57,6 +59,7 @@ class Nuts:
         seed: int,
         start: np.ndarray | None = None,
         progress_bar: bool = False,
+        thin: int = 1,
     ) -> tuple[Draws, float]:
         """The draws, and the gradients that one took. `start` is a position for all chains."""
         options: dict[str, Any] = {}
@@ -91,13 +94,14 @@ class Nuts:
                 f"{str(error).splitlines()[0]}"
             ) from None
         seconds = time.process_time() - began
-        points = trace.posterior["point"].to_numpy().reshape(chains * draws, -1)
+        kept = trace.posterior["point"].to_numpy()[:, ::thin]
+        points = kept.reshape(-1, self.scale.size)
         values = self.model.expand((self.model.start + self.scale * points).T)
         stats = trace.sample_stats
         return Draws(
             self.model.names,
             values,
-            (draws,) * chains,
+            (kept.shape[1],) * chains,
             acceptance={"joint": float(stats["mean_tree_accept"].mean())},
             seconds=seconds,
             tuning=tuning.recorded(),

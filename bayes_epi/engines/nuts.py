@@ -22,9 +22,16 @@ class NutsEngine:
     name = REFERENCE
 
     def __init__(
-        self, compile_model: Callable[[], Flat], gradient_cost: float | None = None
+        self,
+        compile_model: Callable[[], Flat],
+        gradient_cost: float | None = None,
+        standardised: bool = False,
     ) -> None:
-        """Nothing is compiled while a stored reference will do. The cost is in nanoseconds."""
+        """Nothing is compiled while a stored reference will do. The cost is in nanoseconds.
+
+        A `standardised` model's coordinates are known to be of about unit size.
+        """
+        self._standardised = standardised
         self._compile_model, self._gradient_cost = compile_model, gradient_cost
 
     @cached_property
@@ -39,7 +46,7 @@ class NutsEngine:
         log.info("compiling the model (slow only the first time)")
         from bayes_epi.engines.nutpie_bridge import Nuts
 
-        return Nuts(self.model)
+        return Nuts(self.model, self._standardised)
 
     def sample(self, settings: Settings, ess: float) -> Draws:
         model = self.model

@@ -10,6 +10,7 @@ from bayes_epi.diagnostics import in_separate_modes, rough_ess
 from bayes_epi.draws import Draws
 from bayes_epi.engines.settings import BUDGET, EXPENSIVE, MOST_VALUES, Settings
 from bayes_epi.posterior.bugs import Program
+from bayes_epi.posterior.latent import LatentModel
 from bayes_epi.posterior.target import Target
 
 log = logging.getLogger(__name__)
@@ -17,7 +18,7 @@ log = logging.getLogger(__name__)
 MOST_DRAWS = 400_000  # a longer chain is thinned to this, to keep files and diagnostics small
 PILOT_ESS = 400
 
-type Subject = Target | Program  # JAGS takes a program, and the other samplers a target
+type Subject = Target | Program | LatentModel  # for most samplers, for JAGS, and for `block`
 
 
 def estimated_cost(sampler: str, subject: Subject, density_cost: float, ess: float) -> float:
@@ -58,6 +59,7 @@ def sample(
     # cannot tilt the verdict.
     adequate, ample = settings.ess_range()
     ample = ess or ample
+    adequate = min(adequate, ample)
     steps_per_effective, step_cost = _effort(sampler, subject, density_cost)
     most_values = MOST_VALUES / (4 if isinstance(subject, Program) else 1)  # JAGS writes text
     most_kept = min(max(MOST_DRAWS, 2 * ample), most_values / quantities)
@@ -84,7 +86,7 @@ def _effort(sampler: str, subject: Subject, density_cost: float) -> tuple[float,
     """Steps for one effective draw, and nanoseconds for one step."""
     entry = SAMPLERS[sampler]
     (a, b), (c, d) = entry.steps_per_effective_draw, entry.densities_per_step
-    if isinstance(subject, Program):
+    if isinstance(subject, Program | LatentModel):
         return a, subject.cost
     size = len(subject.names)
     # A parameter with a standard conditional costs no density of its own.

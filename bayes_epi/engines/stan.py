@@ -25,6 +25,7 @@ class StanNuts:
         seed: int,
         *,
         progress_bar: bool = False,
+        thin: int = 1,
         start: dict[str, Any] | None = None,
     ) -> tuple[Draws, float]:
         run = self.program.sample(
@@ -33,6 +34,7 @@ class StanNuts:
             inits=start,
             iter_warmup=tuning.warm_up,
             iter_sampling=draws,
+            thin=thin,
             adapt_delta=tuning.target_accept,
             max_treedepth=tuning.tree_depth,
             metric="dense_e" if tuning.learn_correlations else "diag_e",
@@ -41,7 +43,7 @@ class StanNuts:
         return Draws(
             self.names,
             table[list(self.names)].to_numpy().T.copy(),
-            (draws,) * chains,
+            (len(table) // chains,) * chains,
             acceptance={"joint": float(table["accept_stat__"].mean())},
             seconds=run.seconds,
             tuning=tuning.recorded(),

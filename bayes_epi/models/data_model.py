@@ -21,6 +21,7 @@ from bayes_epi.models.columns.counts import FREQUENCY
 from bayes_epi.models.columns.roles import read_roles
 from bayes_epi.models.problem import Problem
 from bayes_epi.posterior import bugs
+from bayes_epi.posterior.latent import LatentModel
 from bayes_epi.posterior.parts import MOST_ROWS_TOLD_APART, RowTerms, Terms
 from bayes_epi.posterior.target import Target
 from bayes_epi.priors import Prior, PriorChoice
@@ -233,6 +234,9 @@ class DataModel(Problem):
     def bugs_lines(self) -> tuple[list[str], dict[str, Any], dict[str, float]]:
         """The model's relations in BUGS, its data and its starts. Empty if it has none."""
         return [], {}, {}
+
+    def latent(self) -> LatentModel | None:
+        return None
 
     def bugs(self) -> bugs.Program:
         lines, data, starts = self.bugs_lines()

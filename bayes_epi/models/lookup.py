@@ -12,6 +12,7 @@ from bayes_epi.catalogue import EXAMPLES, MODELS, data_file
 from bayes_epi.errors import InputError
 from bayes_epi.io.tables.table import Reading
 from bayes_epi.models.data_model import DataModel
+from bayes_epi.models.mixed_model.formula import has_random_terms
 from bayes_epi.models.problem import Problem
 from bayes_epi.models.user.bugs_model import BugsModel, is_bugs_file
 from bayes_epi.models.user.building import built
@@ -49,7 +50,7 @@ def define(
     if name in MODELS:
         if data is None:
             raise InputError(f"The model {name} needs your data: add --data FILE.")
-        kind = _model_class(name, given)
+        kind = _model_class(name, given, data, columns or {})
         table = kind.read(data, columns or {}, given, reading)
         title = f"The {name} model, fitted to {Path(table.source).name}"
         return kind(name, title, table, given, prior)
@@ -77,14 +78,26 @@ def define(
     return _user_model(model, data, reading)
 
 
-def _model_class(name: str, options: Mapping[str, str]) -> type[DataModel]:
+def _model_class(
+    name: str, options: Mapping[str, str], data: Any, columns: Mapping[str, str]
+) -> type[DataModel]:
     module, _, attribute = MODELS[name].path.partition(":")
     kind = getattr(import_module(f"bayes_epi.models.{module}"), attribute)
     if unknown := [option for option in options if option not in kind.option_names]:
         raise InputError(f"The model {name} takes no option {unknown[0]!r}.")
+    if name == "meta-analysis":
+        from bayes_epi.models.meta_analysis_model.model import class_for
+
+        return class_for(data, columns, options)
     if name == "regression":
         from bayes_epi.models.variants import fixed_effects_class
 
+        if has_random_terms(options.get("formula", "")):
+            from bayes_epi.models.mixed_model.model import MixedRegression
+
+            return MixedRegression
+        if "neighbours" in options:
+            raise InputError("--neighbours needs a term such as spatial(area) in the formula.")
         return fixed_effects_class(options)
     return kind
 
@@ -92,7 +105,9 @@ def _model_class(name: str, options: Mapping[str, str]) -> type[DataModel]:
 def _example(name: str, prior: PriorChoice, given: Mapping[str, str]) -> Problem:
     example = EXAMPLES[name]
     options = {**example.options, **given}
-    kind = _model_class(example.model, options)
+    if example.neighbours and has_random_terms(options["formula"]):
+        options.setdefault("neighbours", str(data_file(example.neighbours)))
+    kind = _model_class(example.model, options, data_file(example.file), example.columns)
     table = kind.read(data_file(example.file), example.columns, options, Reading())
     columns = {role: column[: example.rows] for role, column in table.columns.items()}
     table = replace(table, source=example.file, columns=columns, rows=table.rows[: example.rows])

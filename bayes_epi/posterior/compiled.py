@@ -30,13 +30,19 @@ from bayes_epi.posterior.target import DENSITY
 
 class CompiledModel:
     @quietly()
-    def __init__(self, model: pm.Model, variables: Sequence[str] | None = None) -> None:
+    def __init__(
+        self,
+        model: pm.Model,
+        variables: Sequence[str] | None = None,
+        own_names: tuple[str, ...] = (),
+    ) -> None:
+        """`own_names` are for the elements of `variables`. Such a model has its own size limit."""
         self.model = model
         _refuse_unsupported(model)
         start = model.initial_point(random_seed=0)
         parts = [np.asarray(start[value.name], dtype=float) for value in model.value_vars]
         self.start = np.concatenate([part.ravel() for part in parts])
-        if self.start.size > MOST_PARAMETERS:
+        if self.start.size > MOST_PARAMETERS and not own_names:
             raise InputError(
                 f"The model has {self.start.size:,} parameters; the limit is {MOST_PARAMETERS:,}."
             )
@@ -56,7 +62,7 @@ class CompiledModel:
         self.free_variables = tuple(rv.name for rv in model.free_RVs)
         self.discrete_variables = tuple(rv.name for rv in _discrete(model))
         self.variables = tuple(n.replace("/", SLASH) for n in variables or self._worth_reporting())
-        self.names = self._elements(self.variables)
+        self.names = own_names or self._elements(self.variables)
         self.free_names = self._elements(self.free_variables)
         self.discrete_names = self._elements(self.discrete_variables)
         self._prior_draws: dict[str, Any] = {}

@@ -9,6 +9,7 @@ import numpy as np
 
 from bayes_epi.draws import Draws
 from bayes_epi.posterior.bugs import Program
+from bayes_epi.posterior.latent import LatentModel
 from bayes_epi.posterior.target import Target
 
 MOST_PARAMETERS = 2_000
@@ -101,3 +102,6 @@ class Sampleable(Protocol):
         """The posterior in the parameters that are reported."""
 
     def bugs(self) -> Program: ...
+
+    def latent(self) -> LatentModel | None:
+        """A model with random effects has this in place of a target, and no other has it."""

@@ -16,6 +16,7 @@ IN_FULL = {
     "metropolis": "random-walk Metropolis",
     "independence": "independence Metropolis-Hastings",
     "gibbs": "Gibbs sampling",
+    "block": "block Gibbs sampling with interweaving",
     "draws": "a separately written sampler",
 }
 TUNING = {"target_accept": "target acceptance", "tree_depth": "largest tree depth"}

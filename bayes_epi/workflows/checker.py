@@ -1,13 +1,14 @@
 """Judge a set of draws, make sure of the reference before convicting, and name the cause."""
 
 import logging
+from collections import defaultdict
 from dataclasses import dataclass, field, replace
 from functools import partial
 
 import numpy as np
 
 from bayes_epi.answers.questions import Questions
-from bayes_epi.draws import Draws, variables
+from bayes_epi.draws import Draws
 from bayes_epi.engines.settings import Settings
 from bayes_epi.models.problem import Problem
 from bayes_epi.result import Fit
@@ -29,6 +30,7 @@ ANOTHER_MODE = (
     "{engine} cannot cross to. Constrain the model to one mode, for example by ordering its "
     "components."
 )
+MOST_NAMED = 100  # missing elements of one variable
 COPIES = (
     "They are the reference's own draws, value for value, so no difference could have shown. To "
     "compare two samplers, give them different seeds."
@@ -110,10 +112,18 @@ class Checker:
 
     def _missing(self, draws: Draws) -> list[str]:
         """The free parameters that the draws lack, with a whole variable under its one name."""
-        free, held, missing = self.problem.free_names, set(draws.names), []
-        for variable, rows in variables(free).items():
-            absent = [free[row] for row in rows if free[row] not in held]
-            missing += [variable] if len(absent) == len(rows) > 1 else absent
+        held, stems = set(draws.names), defaultdict(list)
+        for name in self.problem.free_names:
+            stems[name.partition("[")[0]].append(name)
+        missing = []
+        for stem, names in stems.items():
+            absent = [name for name in names if name not in held]
+            if len(absent) == len(names) > 1:
+                missing.append(stem)
+            elif len(absent) > MOST_NAMED:
+                missing.append(f"{len(absent):,} of the {len(names):,} elements of {stem}")
+            else:
+                missing += absent
         return missing
 
 

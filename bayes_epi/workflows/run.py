@@ -5,6 +5,7 @@ from collections.abc import Mapping, Sequence
 from functools import partial
 from typing import Any
 
+import numpy as np
 from threadpoolctl import threadpool_limits
 
 from bayes_epi.answers.questions import Questions
@@ -17,11 +18,14 @@ from bayes_epi.engines.settings import BUDGET, Settings
 from bayes_epi.errors import InputError, NotApplicable
 from bayes_epi.models.lookup import define
 from bayes_epi.models.problem import Problem
+from bayes_epi.posterior.latent import LatentModel
 from bayes_epi.posterior.target import Bounds
 from bayes_epi.priors import PriorChoice
 from bayes_epi.result import Fit, Result
 from bayes_epi.samplers import jags_process
+from bayes_epi.verdict.health import LEAST_ESS
 from bayes_epi.verdict.judge import FALSE_ALARM
+from bayes_epi.verdict.reference import Reference
 from bayes_epi.wording import engine_name
 from bayes_epi.workflows.checker import Checker
 from bayes_epi.workflows.conclude import conclude
@@ -31,6 +35,8 @@ log = logging.getLogger(__name__)
 
 SLOW = "it is too slow on this problem; name it in --samplers to run it"
 UNJUDGED = "it ran, and showed no fault, but was too slow on this problem to be confirmed"
+NO_EFFECTS = "the model has no random or spatial effect"
+ONLY_IN_BLOCKS = "a model with random effects is sampled by the block sampler"
 NECK = (
     "NUTS needed very small steps, which points to a neck or a wall in the posterior that one "
     "fixed proposal cannot follow"
@@ -88,8 +94,7 @@ def run(
     with threadpool_limits(1):
         ess = settings.reference_ess(len(problem.free_names))
         reference, cached = reference_for(problem, settings, ess)
-        has_neck = reference.draws.tuning.get("target_accept") == TARGET_ACCEPTS[-1]
-        sampled, left_out = _sample_all(problem, settings, asked, grid_limits, has_neck)
+        sampled, left_out = _sample_all(problem, settings, asked, grid_limits, reference)
         log.info("comparing")
         alarm = FALSE_ALARM / (one_of * max(1, len(sampled)))
         checker = Checker(problem, reference, settings, questions)
@@ -121,20 +126,25 @@ def _sample_all(
     settings: Settings,
     asked: list[str] | None,
     grid_limits: Bounds | None,
-    has_neck: bool,
+    reference: Reference,
 ) -> tuple[dict[str, Draws], dict[str, str]]:
     """The draws of each sampler that ran, and the reason for each that did not."""
     if (model := problem.sampleable) is None:
         reason = f"only {engine_name(problem.engine.name)} can read this model"
         return {}, {name: reason for name in asked or () if name != problem.engine.name}
+    if (latent := model.latent()) is not None:
+        return _sample_in_blocks(latent, settings, asked, grid_limits, reference)
+    has_neck = reference.draws.tuning.get("target_accept") == TARGET_ACCEPTS[-1]
     usual = [name for name, entry in SAMPLERS.items() if not entry.optional]
     names = [name for name in (usual if asked is None else asked) if name != problem.engine.name]
     target, adequate = model.target(), settings.ess_range()[0]
+    refused = {name: NO_EFFECTS for name in names if name == "block"}
+    names = [name for name in names if name not in refused]
     costs = {name: run_length.estimated_cost(name, target, model.cost, adequate) for name in names}
     unsuitable = {name: NECK for name in names if has_neck and SAMPLERS[name].fixed_proposal}
     unsuitable |= model.unsuitable
     sampled: dict[str, Draws] = {}
-    left_out = {}
+    left_out = dict(refused)
     sample = partial(
         run_length.sample,
         quantities=len(problem.names),
@@ -159,6 +169,24 @@ def _sample_all(
                 raise InputError(f"The grid cannot use these limits: {reason}.") from None
             left_out[name] = str(reason)
     return {name: sampled[name] for name in names if name in sampled}, left_out
+
+
+def _sample_in_blocks(
+    latent: LatentModel,
+    settings: Settings,
+    asked: list[str] | None,
+    grid_limits: Bounds | None,
+    reference: Reference,
+) -> tuple[dict[str, Draws], dict[str, str]]:
+    if grid_limits:
+        raise InputError(f"The grid cannot use these limits: {ONLY_IN_BLOCKS}.")
+    left_out = {name: ONLY_IN_BLOCKS for name in asked or () if name != "block"}
+    if asked is not None and "block" not in asked:
+        return {}, left_out
+    # Beside a reference that had to stay short, a much longer run would show no more.
+    ess = min(settings.ess_range()[1], 2 * max(LEAST_ESS, np.nan_to_num(reference.ess)))
+    draws = run_length.sample("block", latent, len(latent.names), latent.cost, settings, ess)
+    return {"block": draws}, left_out
 
 
 def _merely_slow(fit: Fit, settings: Settings) -> bool:

@@ -1,4 +1,4 @@
-"""A regression's likelihood as a function of the linear predictor, to which effects can be added."""
+"""A regression's likelihood as a function of eta, to which groups' effects can be added."""
 
 from collections.abc import Callable
 from typing import Any, Protocol

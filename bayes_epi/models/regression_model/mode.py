@@ -63,7 +63,7 @@ def _with_priors(
     score: np.ndarray, information: np.ndarray, priors: Sequence[Prior], beta: np.ndarray
 ) -> tuple[np.ndarray, np.ndarray]:
     centres = np.array([prior.numbers[1] for prior in priors])
-    precision = np.array([_precision(*each) for each in zip(priors, beta, strict=True)])
+    precision = np.array([normal_precision(*each) for each in zip(priors, beta, strict=True)])
     return score - precision * (beta - centres), information + np.diag(precision)
 
 
@@ -72,7 +72,7 @@ def mean_slope(family: Family, eta: np.ndarray) -> np.ndarray:
     return (family.mean(eta + step) - family.mean(eta - step)) / (2 * step)
 
 
-def _precision(prior: Prior, value: float) -> float:
+def normal_precision(prior: Prior, value: float) -> float:
     """That of the normal prior with the same centre, which pulls as hard at this value."""
     _, centre, scale, _ = prior.numbers
     gap = max(abs(value - centre), 0.01 * scale)

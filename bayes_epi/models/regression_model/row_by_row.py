@@ -18,7 +18,8 @@ class RowByRow:
     def __init__(self, family: Family, rows: Rows) -> None:
         self.family, self.rows, self.source = family, rows, np.arange(len(rows.y))
         self.row_terms = row_terms_of(family)
-        self.redraw_sizes, self.redraw_data = no_update, np.empty(0)
+        self.redraw_sizes: Callable = no_update
+        self.redraw_data = np.empty(0)
 
     def graph(self, eta: Any, extra: Any, at_the_mode: tuple[np.ndarray, float]) -> Any:
         from bayes_epi.models.regression_model.graphs import log_likelihoods  # loads PyMC

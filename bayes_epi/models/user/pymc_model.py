@@ -121,6 +121,9 @@ class UserModel(Problem):
             [f"the observation {row}" for row in rows], self.compiled.log_rows(positions)
         )
 
+    def latent(self) -> None:
+        return None
+
     def bugs(self) -> Program:
         raise NotApplicable("this model has no BUGS text")
 

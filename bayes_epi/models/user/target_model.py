@@ -111,6 +111,9 @@ class TargetModel(Problem):
     def natural_target(self) -> Target:
         return self.target()
 
+    def latent(self) -> None:
+        return None
+
     def bugs(self) -> Program:
         raise NotApplicable("this model has no BUGS text")
 

@@ -15,6 +15,8 @@ NOTHING_LEFT = 3.0  # a root mean square, in units of the rounding error
 # Over a narrow posterior many smooth functions look alike, so a match counts only if it explains
 # this many times more than it leaves; and ten times that again for each number that was fitted.
 CLEAR = 10.0
+# Dozens of suspects are tried, so one may come this near to an innocent curve by luck.
+CONTROL_LEFT = 1_000.0
 ROUGHLY = 1e-3  # the share of the difference that a rough suspect may leave
 MOST_COMBINED = 20
 FIXES = {
@@ -163,7 +165,7 @@ class Difference:
         size = self.left_over(values)[0]
         for control in (each.control(self.points) for each in suspects if each.control):
             share_left = self.left_over(control, columns)[0] / self.left_over(control)[0]
-            if size * share_left < CLEAR:
+            if size * share_left < CONTROL_LEFT:
                 return True
         return False
 

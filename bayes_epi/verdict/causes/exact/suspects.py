@@ -178,7 +178,7 @@ def single_terms(model: Model, points: Draws) -> Iterator[Suspect]:
     for variable in _priors(model, points):
         names, prior = model.variables.get(variable, []), partial(model.prior, variable)
         power = multiple_of("wrong-prior", names, f"the log prior of {variable}", prior)
-        yield replace(power, control=partial(_any_curve, names)) if names else power
+        yield replace(power, control=_control(model, names))
 
 
 def other_priors(model: Model, points: Draws) -> Iterator[Suspect]:
@@ -192,7 +192,7 @@ def other_priors(model: Model, points: Draws) -> Iterator[Suspect]:
                 names[:4],
                 partial(_written, "adds", labels, f", as another prior on {label} would"),
                 free=[partial(summed, FORMS[form], names) for form in family],
-                control=partial(_any_curve, names),
+                control=_control(model, names),
             )
     for variable in (variable for variable in priors if variable in model.variables):
         names, without = model.variables[variable], _times(-1, partial(model.prior, variable))
@@ -204,7 +204,7 @@ def other_priors(model: Model, points: Draws) -> Iterator[Suspect]:
                 partial(_written, f"has another prior on {variable}, whose log is", labels, ""),
                 fixed=without,
                 free=[partial(summed, FORMS[form], names) for form in family],
-                control=partial(_any_curve, names),
+                control=_control(model, names),
             )
 
 
@@ -288,6 +288,11 @@ def _curve_of(
     curve: Callable, scale: Callable, low: float, high: float, x: np.ndarray
 ) -> np.ndarray:
     return curve(np.clip(scale(x), low, high))
+
+
+def _control(model: Model, names: list[str]) -> Series | None:
+    """Only a bounded variable is likely to be transformed in some way that we do not know."""
+    return partial(_any_curve, names) if model.supports.keys() & names else None
 
 
 def _any_curve(names: list[str], points: Draws) -> np.ndarray:

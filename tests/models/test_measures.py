@@ -225,7 +225,7 @@ def test_equal_ratios_without_an_interaction_are_called_an_assumption(options):
     (caveat,) = problem.caveats(made_up(problem))
     assert "an assumption, not a finding" in caveat
     assert "add x:sex to" in caveat
-    assert "where sex is m" in headline(problem)
+    assert "where sex is m" in headline(problem).lower()
     assert "ratio of" not in headline(problem)
 
 

@@ -16,7 +16,6 @@ from bayes_epi.wording import listed
 
 WIDE = 100  # a covariate with a larger sd moves the outcome too little in one unit to read
 MOST_STRATA = 12
-ROWS_TRIED = 1_000
 LARGEST_LOG_RATIO = 300  # its square is still a float
 # Levels that mean "not exposed". Sorted order would often put the exposed first.
 UNEXPOSED = re.compile(
@@ -106,8 +105,11 @@ def exposure_levels(design: Design, weights: np.ndarray) -> list[Level]:
 def require_a_change(design: Design, weights: np.ndarray) -> None:
     """Steps in a number can all lie outside its quartiles, and would then pass for no effect."""
     levels, name = exposure_levels(design, weights), design.formula.covariates[0]
-    some = design.frame.iloc[:: max(1, len(design.frame) // ROWS_TRIED)]
-    low, high = (design.rows_for(some.assign(**{name: each.value})) for each in levels[:2])
+    others = design.frame.drop(columns=name)
+    low, high = (
+        design.rows_for(pd.DataFrame({**others, name: [each.value] * len(others)}))
+        for each in levels[:2]
+    )
     if not is_categorical(design, name) and np.array_equal(low, high):
         raise InputError(
             f"The formula's terms are the same at both quartiles of {name}, so there is nothing "

@@ -27,6 +27,7 @@ class Contrast:
     measure: EffectMeasure
     words: str  # "smoker yes against no where sex is f"
     signs: dict[tuple[int, int], int]  # by the exposure's level and the part of the sample
+    where: str = ""  # the end of `words`, if it is for one stratum
     between_strata: bool = False
 
     @property
@@ -58,7 +59,7 @@ class Marginal:
         changes = {i: level.against(first) for i, level in enumerate(self.levels) if i}
         for part, where in enumerate(self.wheres):
             for i, change in changes.items():
-                yield Contrast(measure, change + where, {(i, part): 1, (0, part): -1})
+                yield Contrast(measure, change + where, {(i, part): 1, (0, part): -1}, where)
         family = self.sample.family
         on_models_scale = family.size_role != "trials" and measure.is_ratio == family.ratios
         if not by or (on_models_scale and not effects.interacts(self.sample.design, by)):
@@ -112,9 +113,12 @@ class Marginal:
             found.append(f"The {self.of} is {high}, and {low}.")
         if self.asked.by and not effects.interacts(self.sample.design, self.asked.by):
             rest = [each for each in rest if not each.between_strata]
-        rest += [next(each for each in self.contrasts if each.measure == m) for m in further]
+        rest[:0] = [next(each for each in self.contrasts if each.measure == m) for m in further]
         for contrast in rest[:MOST_IN_HEADLINE]:
-            found.append(f"The {contrast.label} is {self._figure(answers[contrast.label])}.")
+            subject = f"The {contrast.label}"
+            if contrast.where and len(self.levels) == 2:  # the comparison goes without saying
+                subject = f"{contrast.where.replace(' where', 'Where', 1)}, the {measure.words}"
+            found.append(f"{subject} is {self._figure(answers[contrast.label])}.")
         if len(rest) > MOST_IN_HEADLINE:
             found.append(f"The table has {len(rest) - MOST_IN_HEADLINE} more.")
         return found

@@ -23,6 +23,9 @@ class Quantity:
     observed: float = np.nan  # its counterpart in the data, if it has one
     simulated: bool = False  # a new observation, which has chance of its own in it
     per: int = 1  # it reads best per so many: 100 for a percentage, or 1,000 or 100,000
+    observed_low: float = np.nan  # the 95% interval of a study's own estimate
+    observed_high: float = np.nan
+    counts: str = ""  # a study's events and totals: "4/123 vs 11/139"
 
 
 @dataclass(frozen=True, eq=False)

@@ -124,4 +124,7 @@ def answer(quantity: Quantity, draws: Draws) -> Answer:
         above_one=float(np.mean(values > 1)) if kind == "ratio" else np.nan,
         observed=quantity.observed,
         per=quantity.per,
+        observed_low=quantity.observed_low,
+        observed_high=quantity.observed_high,
+        counts=quantity.counts,
     )

@@ -6,21 +6,20 @@ from dataclasses import dataclass
 from bayes_epi.report.axis import Axis, linear_axis
 from bayes_epi.report.text import answer_label, answer_numbers
 from bayes_epi.result import Answer, Result
-from bayes_epi.wording import ratio
+from bayes_epi.wording import number, ratio
 
-POOLED = "pooled odds ratio"
+POOLED, NEW_STUDY = "pooled ", " in a new study"  # in the labels of a meta-analysis's answers
 WIDEST_RATIOS = (1e-3, 1e3)
 
 
 @dataclass(frozen=True)
-class Row:
-    label: str
+class Mark:
+    """An estimate with its interval."""
+
     low: float
     middle: float
     high: float
-    observed: float
     figures: str
-    overall: bool
 
     @property
     def drawable(self) -> bool:
@@ -28,10 +27,27 @@ class Row:
 
 
 @dataclass(frozen=True)
+class Row:
+    label: str
+    posterior: Mark
+    own: Mark  # a study's estimate before pooling
+    counts: str
+    overall: bool
+
+
+@dataclass(frozen=True)
 class Forest:
     rows: list[Row]
     axis: Axis
-    of_studies: bool
+    measure: str = ""  # of a meta-analysis, such as "odds ratio"
+
+    @property
+    def of_studies(self) -> bool:
+        return bool(self.measure)
+
+    @property
+    def has_counts(self) -> bool:
+        return any(row.counts for row in self.rows)
 
     @property
     def no_effect(self) -> int:
@@ -40,23 +56,34 @@ class Forest:
 
 def forests(result: Result) -> list[Forest]:
     """Ratios and differences cannot share an axis, so each kind has a plot."""
-    of_studies = any(answer.label == POOLED for answer in result.answers)
-    ratios = [_row(answer) for answer in result.forest if answer.kind == "ratio"]
-    differences = [_row(answer) for answer in result.forest if answer.kind != "ratio"]
-    if ratios and of_studies:
-        ratios += [_row(each, overall=True) for each in result.answers if each.kind == "ratio"]
-    plots = []
-    if ends := _ends(ratios):
-        low = max(WIDEST_RATIOS[0], min(*ends, 0.5))
-        high = min(WIDEST_RATIOS[1], max(*ends, 2))
-        plots.append(Forest(ratios, Axis(low, high, logarithmic=True), of_studies))
-    if ends := _ends(differences):
-        plots.append(Forest(differences, linear_axis([0, *ends]), of_studies=False))
+    pooled, plots = _pooled(result), []
+    measure = pooled[0].label.removeprefix(POOLED).partition(",")[0] if pooled else ""
+    for of_ratios in (True, False):
+        rows = [_row(each) for each in result.forest if (each.kind == "ratio") == of_ratios]
+        if rows:
+            rows += [_row(each, overall=True) for each in pooled]
+        if not (ends := _ends(rows)):
+            continue
+        if of_ratios:
+            low = max(WIDEST_RATIOS[0], min(*ends, 0.5))
+            high = min(WIDEST_RATIOS[1], max(*ends, 2))
+            plots.append(Forest(rows, Axis(low, high, logarithmic=True), measure))
+        else:
+            plots.append(Forest(rows, linear_axis([0, *ends]), measure))
     return plots
 
 
+def _pooled(result: Result) -> list[Answer]:
+    """A meta-analysis's answers begin with the pooled effect and a new study's."""
+    first = result.answers[:2]
+    if not (first and first[0].label.startswith(POOLED)):
+        return []
+    return [first[0], *(answer for answer in first[1:] if NEW_STUDY in answer.label)]
+
+
 def _ends(rows: list[Row]) -> list[float]:
-    return [end for row in rows if row.drawable for end in (row.low, row.high)]
+    marks = [mark for row in rows for mark in (row.posterior, row.own) if mark.drawable]
+    return [end for mark in marks for end in (mark.low, mark.high)]
 
 
 def _row(answer: Answer, overall: bool = False) -> Row:
@@ -64,12 +91,16 @@ def _row(answer: Answer, overall: bool = False) -> Row:
         median, interval = ratio(answer.q50), f"{ratio(answer.q025)} to {ratio(answer.q975)}"
     else:
         median, interval, _, _ = answer_numbers(answer)
-    return Row(
-        label=answer_label(answer),
-        low=answer.q025 * answer.per,
-        middle=answer.q50 * answer.per,
-        high=answer.q975 * answer.per,
-        observed=answer.observed * answer.per,
-        figures=f"{median} ({interval})",
-        overall=overall,
+    low, middle, high = (answer.per * q for q in (answer.q025, answer.q50, answer.q975))
+    posterior = Mark(low, middle, high, f"{median} ({interval})")
+    return Row(answer_label(answer), posterior, _own(answer), answer.counts, overall)
+
+
+def _own(answer: Answer) -> Mark:
+    """A result saved before intervals were kept has the estimate alone."""
+    values = answer.observed_low, answer.observed, answer.observed_high
+    low, middle, high = (
+        ratio(value) if answer.kind == "ratio" else number(value, answer.sd) for value in values
     )
+    has_interval = all(map(math.isfinite, values))
+    return Mark(*values, f"{middle} ({low} to {high})" if has_interval else middle)

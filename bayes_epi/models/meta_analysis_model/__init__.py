@@ -1,1 +1,1 @@
-"""Random-effects meta-analysis of 2×2 tables."""
+"""Random-effects meta-analysis, of 2×2 tables or of published estimates."""

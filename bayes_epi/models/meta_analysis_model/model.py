@@ -1,38 +1,66 @@
 """Random-effects meta-analysis, with exact likelihoods: nothing is added to zero cells."""
 
 from collections.abc import Mapping
-from typing import TYPE_CHECKING
+from dataclasses import replace
+from typing import TYPE_CHECKING, Any
 
 import numpy as np
 from scipy import stats
 from scipy.special import expit
 
-from bayes_epi.answers.narrative import FitEvidence, Measure, Quantity
+from bayes_epi.answers.narrative import FitEvidence, Quantity
 from bayes_epi.draws import Draws, element_names
 from bayes_epi.errors import InputError
+from bayes_epi.io.tables.matching import column_option
+from bayes_epi.io.tables.table import Reading, Table
 from bayes_epi.models.columns import roles
 from bayes_epi.models.data_model import DataModel
+from bayes_epi.models.meta_analysis_model import pooled_rows, summaries
+from bayes_epi.models.meta_analysis_model.columns import ESTIMATE, Offer, count_columns
 from bayes_epi.models.meta_analysis_model.density import log_density, sweep
-from bayes_epi.models.meta_analysis_model.studies import Studies, studies_in
+from bayes_epi.models.meta_analysis_model.estimates import from_counts
+from bayes_epi.models.meta_analysis_model.estimates_model import EstimatesMetaAnalysis
+from bayes_epi.models.meta_analysis_model.measures import ODDS_RATIO
+from bayes_epi.models.meta_analysis_model.studies import (
+    Studies,
+    require_one_row_a_study,
+    studies_in,
+)
 from bayes_epi.models.phrases import interval
 from bayes_epi.posterior.target import Target
 from bayes_epi.priors import HalfNormal, Normal, Prior
 from bayes_epi.result import Answer, Predictive
-from bayes_epi.wording import count, percent, ratio
+from bayes_epi.wording import count
 
 if TYPE_CHECKING:
     import pymc as pm
 
 LIKELIHOODS = ("conditional", "control-baseline")
 FUNNEL = "the posterior narrows as tau nears 0, where one fixed proposal cannot follow"
-FEWEST_FOR_A_FIT = 5  # studies
+
+
+def class_for(data: Any, columns: Mapping[str, str], options: Mapping[str, str]) -> type[DataModel]:
+    return MetaAnalysis if Offer(data, columns, options).is_exact() else EstimatesMetaAnalysis
 
 
 class MetaAnalysis(DataModel):
     roles = roles.STUDIES
-    option_names = ("likelihood",)
-    fewest_rows = 2
+    option_names = ("likelihood", "measure", "formula")
     unsuitable = {"metropolis": FUNNEL, "independence": FUNNEL}
+
+    @classmethod
+    def read(
+        cls, data: Any, columns: Mapping[str, str], options: Mapping[str, str], reading: Reading
+    ) -> Table:
+        table = super().read(data, count_columns(columns), options, reading)
+        require_one_row_a_study(table)
+        if not reading.keep_totals:
+            pooled_rows.refuse_labelled(table)
+        if (offer := Offer(data, columns, options)).has_estimates:
+            option = column_option(ESTIMATE, offer.candidates(ESTIMATE)[0])
+            note = f"Used the counts, not the estimates beside them. To pool those, add {option}."
+            return replace(table, notes=(*table.notes, note))
+        return table
 
     def take_data(self) -> None:
         likelihood = self.options.get("likelihood", LIKELIHOODS[0]).lower().replace("_", "-")
@@ -110,34 +138,27 @@ class MetaAnalysis(DataModel):
 
     def quantities(self, draws: Draws, rng: np.random.Generator) -> list[Quantity]:
         d, tau = draws.flat("d"), draws.flat("tau")
-        # The typical variance within a study, after Higgins and Thompson (2002).
-        w = 1 / (1 / self.studies.information).sum(axis=0)
-        within = (self.studies.count - 1) * w.sum() / (w.sum() ** 2 - w @ w)
+        variances = (1 / self.studies.information).sum(axis=0)
         return [
-            Quantity("pooled odds ratio", np.exp(d), "ratio"),
-            Quantity("odds ratio in a new study", np.exp(rng.normal(d, tau)), "ratio"),
-            Quantity("heterogeneity, tau", tau),
-            Quantity("heterogeneity, I²", tau**2 / (tau**2 + within), per=100),
+            summaries.effect("pooled odds ratio", d, ODDS_RATIO),
+            summaries.effect("odds ratio in a new study", rng.normal(d, tau), ODDS_RATIO),
+            *summaries.heterogeneity(tau, variances, np.ones((self.studies.count, 1))),
         ]
 
     def forest(self, draws: Draws) -> list[Quantity]:
-        given = self.table["study"] if "study" in self.table else range(1, self.studies.count + 1)
-        labels = [label if isinstance(label, str) else f"Study {label:g}" for label in given]
-        with np.errstate(all="ignore"):
-            odds = self.studies.events / (self.studies.sizes - self.studies.events)
-            crude = odds[0] / odds[1]
-        return [
-            Quantity(label, np.exp(draws.flat(f"delta[{i}]")), "ratio", observed=float(crude[i]))
-            for i, label in enumerate(labels)
-        ]
+        studies, own = self.studies, from_counts(self.studies, ODDS_RATIO)
+        # Where everyone or no one had the event, a study has no odds ratio of its own.
+        mixed = studies.events.any(axis=0) & (studies.events < studies.sizes).any(axis=0)
+        own = replace(own, values=np.where(mixed, own.values, np.nan))
+        effects = [draws.flat(f"delta[{i}]") for i in range(studies.count)]
+        return summaries.study_rows(self.table, own, effects)
 
     def headline(self, answers: Mapping[str, Answer]) -> str:
-        pooled, new = answers["pooled odds ratio"], answers["odds ratio in a new study"]
+        pooled = summaries.pooled_words(answers, ODDS_RATIO)
+        new = summaries.prediction_words(answers["odds ratio in a new study"], ODDS_RATIO)
         return (
-            f"The pooled odds ratio, treated against control, is {interval(pooled)}. The "
-            f"probability that it is below 1 is {percent(1 - pooled.above_one)}. The studies "
-            f"differ by tau = {interval(answers['heterogeneity, tau'])}, so a new study's odds "
-            f"ratio has the 95% prediction interval {ratio(new.q025)} to {ratio(new.q975)}."
+            f"The pooled odds ratio, treated against control, {pooled}. The studies differ by "
+            f"tau = {interval(answers[summaries.TAU])}, so {new}."
         )
 
     def _simulate(self, draws: Draws, rng: np.random.Generator) -> np.ndarray:
@@ -156,26 +177,14 @@ class MetaAnalysis(DataModel):
         return stats.binom.rvs(sizes.astype(np.int64), risks, random_state=rng)
 
     def fit_evidence(self, draws: Draws, rng: np.random.Generator) -> FitEvidence:
-        if self.studies.count < FEWEST_FOR_A_FIT:
-            return FitEvidence(
-                [], f"tau absorbs any difference among fewer than {FEWEST_FOR_A_FIT} studies"
-            )
+        if self.studies.count < summaries.FEWEST_FOR_A_FIT:
+            return summaries.TOO_FEW
         events = np.concatenate([self.studies.events[:, None], self._simulate(draws, rng)], axis=1)
         sets = Studies(events, self.studies.sizes[:, None])
         estimates = sets.logits[0] - sets.logits[1]
         variances = (1 / sets.information).sum(axis=0) + np.median(draws.flat("tau")) ** 2
-        pooled = np.average(estimates, axis=1, weights=1 / variances, keepdims=True)
-        residuals = (estimates - pooled) / np.sqrt(variances)
-        smallness = np.sqrt((1 / self.studies.information).sum(axis=0))
-        trend = np.abs((residuals / np.sqrt(variances)) @ (smallness - smallness.mean()))
-        return FitEvidence(
-            [
-                Measure(
-                    "outlying studies", np.abs(residuals).max(axis=1), "one study stands apart"
-                ),
-                Measure("a trend with study size", trend, "small studies differ from large ones"),
-            ]
-        )
+        se = np.sqrt((1 / self.studies.information).sum(axis=0))
+        return summaries.fit_evidence(estimates, variances, np.ones((se.size, 1)), se)
 
     def predictive(self, draws: Draws, rng: np.random.Generator, private: bool) -> Predictive:
         """A study's totals are no one's record."""

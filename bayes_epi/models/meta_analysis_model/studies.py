@@ -38,13 +38,21 @@ class Studies:
         return (self.sizes + 1) * self.risks * (1 - self.risks)
 
 
-def studies_in(table: Table) -> Studies:
+def require_one_row_a_study(table: Table) -> None:
     if len(table) > MOST_STUDIES:
         raise InputError(f"{table.source} has {len(table):,} studies; the limit is {MOST_STUDIES}.")
     if table.frequencies is not None:
         raise InputError(
             f"{table.source}: a meta-analysis takes one row a study, with no frequency."
         )
+    if len(table) < 2:
+        raise InputError(
+            f"{table.source} has one study, and a meta-analysis needs at least 2 rows. Add more, "
+            "or report that study's own estimate."
+        )
+
+
+def studies_in(table: Table) -> Studies:
     events = np.array([whole_counts(table, f"events_{arm}") for arm in ARMS])
     sizes = np.array([whole_counts(table, f"n_{arm}") for arm in ARMS])
     for arm, some, size in zip(ARMS, events, sizes, strict=True):

@@ -41,7 +41,7 @@ from bayes_epi.models.regression_model.terms import (
 )
 from bayes_epi.posterior.target import Target
 from bayes_epi.priors import Flat, Prior
-from bayes_epi.result import Answer, Description, Predictive
+from bayes_epi.result import Answer, Predictive
 from bayes_epi.wording import listed
 
 if TYPE_CHECKING:
@@ -309,14 +309,9 @@ class Regression(DataModel):
 
     def prior_words(self) -> str:
         wide = self._wide_priors()
-        return prose.priors(self.family, self.terms, self.priors, wide, self.absorbs_intercept)
-
-    def describe(self, include_data: bool) -> Description:
-        about, marginal = super().describe(include_data), self._answers.marginal
-        if not marginal:
-            return about
+        words = prose.priors(self.family, self.terms, self.priors, self._wide_priors())
         # A paper says what was worked out from the posterior straight after its priors.
-        return replace(about, prior_words=f"{about.prior_words} {marginal.method()}")
+        return f"{words} {marginal.method()}" if (marginal := self._answers.marginal) else words
 
     @cached_property
     def _answers(self) -> Answers:

@@ -71,7 +71,8 @@ class Standardised:
         self.sample, self.settings = sample, settings
         self.unset = [name for name in sample.columns if name not in settings[0]]
         pool, self.rows = alike([sample.columns[n] for n in self.unset], len(sample.table))
-        totals = np.array([np.bincount(pool, sample.weights * part) for part in parts or [True]])
+        weights = [sample.weights * part for part in parts] or [sample.weights]
+        totals = np.array([np.bincount(pool, each) for each in weights])
         self.shares = totals.T / totals.sum(axis=1)  # shaped (pooled row, part)
         self._matrices: dict[int, np.ndarray] = {}
         self._results: dict[bytes, np.ndarray] = {}

@@ -50,7 +50,7 @@ def _ratio_and_difference(of: str) -> list[EffectMeasure]:
 
 
 def _on_offer(family: Family, table: Table) -> list[EffectMeasure]:
-    """By exact class: a matched or survival model built on one of these has no mean to average."""
+    """By exact class: a survival model built on one of these has no mean to average."""
     if type(family) is Binomial:
         marginal = EffectMeasure("marginal odds ratio", "risk", _log_odds)
         return [*_ratio_and_difference("risk"), *_ratio_and_difference("prevalence"), marginal]
@@ -67,8 +67,14 @@ class Asked:
 
     @classmethod
     def read(
-        cls, options: Mapping[str, str], family: Family, design: Design, table: Table
+        cls,
+        options: Mapping[str, str],
+        family: Family,
+        design: Design,
+        table: Table,
+        has_baseline: bool = True,
     ) -> "Asked":
+        """A model that conditions its intercept away has no baseline, and so no risks."""
         given = [option for option in ("measure", "by") if option in options]
         if not given:
             return cls()
@@ -77,7 +83,8 @@ class Asked:
                 f"--{given[0]} needs an exposure. Put it first in the formula, as in "
                 f"'{design.formula.response} ~ exposed'."
             )
-        measures = _measures(options["measure"], family, table) if "measure" in options else ()
+        on_offer = _on_offer(family, table) if has_baseline else []
+        measures = _measures(options["measure"], family, on_offer) if "measure" in options else ()
         by = _stratifier(options["by"], design) if "by" in options else ""
         if measures or by:
             _require_few(design, table, by)
@@ -85,8 +92,10 @@ class Asked:
         return cls(measures, by)
 
 
-def _measures(text: str, family: Family, table: Table) -> tuple[EffectMeasure, ...]:
-    offered = {measure.words: measure for measure in _on_offer(family, table)}
+def _measures(
+    text: str, family: Family, on_offer: list[EffectMeasure]
+) -> tuple[EffectMeasure, ...]:
+    offered = {measure.words: measure for measure in on_offer}
     names = [" ".join(re.split(r"[-_\s]+", name.strip().lower())) for name in str(text).split(",")]
     for name in names:
         # The family's own effect needs no standardising, so case-control data may ask for it.

@@ -116,7 +116,9 @@ class Regression(DataModel):
         self.prior_families = dict.fromkeys(self.prior_names, priors.ON_ANY_NUMBER)
         if self.extra:
             self.prior_families |= {self.extra: priors.ON_POSITIVE_NUMBERS}
-        self.asked = measures.Asked.read(self.options, self.family, self.design, table)
+        self.asked = measures.Asked.read(
+            self.options, self.family, self.design, table, has_baseline=not self.absorbs_intercept
+        )
 
     def _shortened(self) -> Rows:
         """The rows that the hand-written density visits."""
@@ -309,7 +311,7 @@ class Regression(DataModel):
 
     def prior_words(self) -> str:
         wide = self._wide_priors()
-        words = prose.priors(self.family, self.terms, self.priors, self._wide_priors())
+        words = prose.priors(self.family, self.terms, self.priors, wide, self.absorbs_intercept)
         # A paper says what was worked out from the posterior straight after its priors.
         return f"{words} {marginal.method()}" if (marginal := self._answers.marginal) else words
 
@@ -339,7 +341,7 @@ class Regression(DataModel):
 
     def caveats(self, draws: Draws) -> list[str]:
         found, family, first = [], self.family, int(self.has_intercept)
-        if family.size_role == "trials" and not self.absorbs_intercept:
+        if family.size_role == "trials" or self.formula.surv:
             found += cautions.many_levels(self.design, self.rows.weight @ self.rows.size)
         if self._unlimited:
             terms = [self.term_names[j] for j in self._unlimited if j >= first]

@@ -169,8 +169,7 @@ class Draws:
             names = [self.names[row] for row in rows]
             shape = tuple(i + 1 for i in split_name(names[-1])[1])
             if np.prod(shape) == len(names) and names == element_names(variable, shape):
-                adjacent = rows[-1] - rows[0] < len(rows)  # then a slice spares a copy
-                block = folded[rows[0] : rows[-1] + 1] if adjacent else folded[rows]
+                block = _rows(folded, rows)
                 arrays[variable] = np.moveaxis(block, 0, -1).reshape(*folded.shape[1:], *shape)
             else:
                 arrays.update(zip(names, (folded[row] for row in rows), strict=True))
@@ -194,7 +193,7 @@ class Draws:
             name += PRIME * (name in ("chain", "draw", *posterior))  # x may stand beside x[A]
             axis = LABEL_AXIS.format(name)
             labels[axis] = np.array(list(rows), dtype=object)
-            block = self.by_chain(self.values[list(rows.values())])
+            block = self.by_chain(_rows(self.values, list(rows.values())))
             posterior[name] = ("chain", "draw", axis), np.moveaxis(block, 0, -1)
         dataset = xr.Dataset(posterior)
         numbered = {axis: np.arange(size) for axis, size in dataset.sizes.items()}
@@ -225,6 +224,11 @@ def split_name(name: str) -> tuple[str, tuple[int, ...]]:
     """ "M[0, 1]" gives ("M", (0, 1)), and "mu" gives ("mu", ())."""
     match = re.fullmatch(r"(.+)\[\s*(\d+(?:\s*,\s*\d+)*)\s*\]", name)
     return (match[1], tuple(map(int, match[2].split(",")))) if match else (name, ())
+
+
+def _rows(values: np.ndarray, rising: list[int]) -> np.ndarray:
+    adjacent = rising[-1] - rising[0] < len(rising)  # then a slice spares a copy
+    return values[rising[0] : rising[-1] + 1] if adjacent else values[rising]
 
 
 def _labelled_sets(names: Sequence[str]) -> dict[str, dict[str, int]]:

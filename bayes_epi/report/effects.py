@@ -144,4 +144,4 @@ def ranking(effects: Effects) -> Ranking:
 
 
 def _named(levels: list[Level]) -> str:
-    return listed([f"{each.label} at {each.estimate} ({each.interval})" for each in levels])
+    return listed([f"{each.label} ({each.estimate}; {each.interval})" for each in levels])

@@ -21,7 +21,7 @@ RATIO_BREAKS = ((1.02, 1.05, 1.1), (1.05, 1.1, 1.25), (1.1, 1.25, 1.5), (1.1, 1.
 DIFFERENCE_BREAKS = (0.2, 0.5, 1)  # times a round number
 REACH_QUANTILE = 0.9  # about a tenth of the smoothed values take the darkest colours
 WIDE = 1.5  # times the height
-THIN_BORDERS_FROM = 500  # areas
+BORDER = 0.01  # of the width of a typical area
 
 
 @dataclass(frozen=True)
@@ -50,7 +50,7 @@ class Map:
 class Atlas:
     view_box: str
     paths: list[str]
-    border: float  # in pixels
+    border: float
     is_wide: bool  # side by side, the maps would be too small to read
     maps: list[Map]
 
@@ -76,7 +76,7 @@ def atlas(ranking: Ranking) -> Atlas | None:
     return Atlas(
         view_box=f"{west:g} {-north:g} {east - west:g} {north - south:g}",
         paths=["".join(map(_path, rings)) for rings in effects.outlines],
-        border=0.5 if len(levels) < THIN_BORDERS_FROM else 0.1,
+        border=round(BORDER * max(east - west, north - south) / math.sqrt(len(levels)), 3),
         is_wide=east - west > WIDE * (north - south),
         maps=[
             Map(title, scale, [scale.colour(value) for value in values], figures)

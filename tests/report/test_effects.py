@@ -87,7 +87,7 @@ def test_thousands_of_groups_are_cut_on_the_page_and_whole_in_the_csv(files_of, 
     result = replace(plain, effects=[groups(5_000)])
     assert len(notebook_view(result)) < 10_000
     assert "over 95% in 250 of the 5,000 groups, and under 5% in 250" in repr(result)
-    assert re.search(r"Highest: H4999 at 2.72 .*Lowest: H0 at 0.37 ", repr(result), re.DOTALL)
+    assert re.search(r"Highest: H4999 \(2.72; .*Lowest: H0 \(0.37; ", repr(result), re.DOTALL)
 
 
 def test_areas_and_groups_have_a_file_each(files_of, plain):

@@ -51,11 +51,16 @@ def _split_header(cells: pd.DataFrame, areas: Areas) -> tuple[dict[int, str], pd
 
     def is_data(row: pd.Series) -> bool:
         names = [name for name in row if name]
+        if names == ["0", "1"] and "0" not in areas and uses["0"] == 1:
+            # pandas's header for unnamed columns, unless the list may be counting from 0.
+            return bool(areas.other_than(uses.index))
         if any(name in areas for name in names):
-            # pandas heads unnamed columns 0 and 1, which is a pair only if 0 is an area.
-            return "0" in areas or names != ["0", "1"] or uses["0"] > 1
+            return True
         # A pair that the table lacks must reach the error that names it.
-        return len(names) > 1 and any(uses[n] > 1 or re.fullmatch(NUMBER, n) for n in names)
+        return len(names) > 1 and (
+            any(uses[name] > 1 or re.fullmatch(NUMBER, name) for name in names)
+            or all(areas.nearest(name, []) for name in names)
+        )
 
     first = next((at for at in range(len(cells)) if is_data(cells.iloc[at])), None)
     if first is None:

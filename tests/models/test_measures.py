@@ -14,6 +14,7 @@ from bayes_epi import Draws, InputError
 from bayes_epi.answers.criticism import FALSE_ALARM, fit_check
 from bayes_epi.answers.questions import Questions, answer
 from bayes_epi.catalogue import EXAMPLES
+from bayes_epi.models.regression_model.measures import Asked
 from bayes_epi.report.methods import methods
 
 ADJUSTED = EXAMPLES["nhefs"].options["formula"].partition("~")[2]
@@ -246,6 +247,14 @@ def test_equal_ratios_without_an_interaction_are_called_an_assumption(options):
 def test_what_cannot_be_given_is_refused_at_once(formula, family, options, complaint):
     with pytest.raises(InputError, match=complaint):
         define(cohort().assign(site=np.arange(300) % 101), formula, family, **options)
+
+
+def test_a_model_with_no_baseline_gives_no_risks():
+    problem = define(cohort(), "y ~ x")
+    parts = problem.family, problem.design, problem.table
+    assert Asked.read({"measure": "odds-ratio"}, *parts, has_baseline=False) == Asked()
+    with pytest.raises(InputError, match="It offers odds-ratio"):
+        Asked.read({"measure": "risk-ratio"}, *parts, has_baseline=False)
 
 
 def test_poisson_on_yes_or_no_points_to_the_risk_ratio_unless_it_has_person_time():

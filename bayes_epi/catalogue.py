@@ -141,6 +141,24 @@ EXAMPLES = {
         preset="wide",
         neighbours="scottish_neighbours.csv",
     ),
+    "infertility": Example(
+        "regression",
+        "Earlier abortions and secondary infertility, in matched sets",
+        "infertility.csv",
+        options={"formula": "case ~ spontaneous + induced + strata(stratum)", "family": "binomial"},
+    ),
+    "leukaemia": Example(
+        "regression",
+        "Remission from leukaemia, on placebo or 6-mercaptopurine",
+        "leukaemia.csv",
+        options={"formula": "Surv(weeks, relapse) ~ placebo", "family": "cox"},
+    ),
+    "lung-cancer": Example(
+        "regression",
+        "Survival with advanced lung cancer, by sex",
+        "lung_cancer.csv",
+        options={"formula": "Surv(time, status == 2) ~ C(sex) + age", "family": "weibull"},
+    ),
     "bcg-trials": Example(
         "meta-analysis",
         "Thirteen trials of BCG vaccine against tuberculosis",

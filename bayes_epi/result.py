@@ -103,6 +103,20 @@ class Effects:
 
 
 @dataclass(frozen=True)
+class SurvivalCurve:
+    """One group's share still free of the event. The lists have one entry for each time."""
+
+    label: str
+    time_label: str
+    times: list[float]
+    observed: list[float]  # Kaplan-Meier's estimate
+    q025: list[float]  # the model's
+    q50: list[float]
+    q975: list[float]
+    is_coarse: bool = False  # the times are few and round, to hide those of single people
+
+
+@dataclass(frozen=True)
 class Difference:
     """One quantity's gap from the reference, in that quantity's posterior sds."""
 
@@ -213,6 +227,7 @@ class Result:
     forest: list[Answer] = field(default_factory=list)
     effects: list[Effects] = field(default_factory=list)
     predictive: Predictive | None = None
+    curves: list[SurvivalCurve] = field(default_factory=list)
     fit_check: str = ""
     prior_check: str = ""
     sensitivity: Summary = field(default_factory=dict)  # to the "prior" and the "likelihood"

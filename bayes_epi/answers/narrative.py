@@ -8,7 +8,7 @@ import numpy as np
 
 from bayes_epi.draws import Draws
 from bayes_epi.errors import InputError
-from bayes_epi.result import Answer, AnswerKind, Description, Effects, Predictive
+from bayes_epi.result import Answer, AnswerKind, Description, Effects, Predictive, SurvivalCurve
 
 type At = Mapping[str, Sequence[Any]]  # the values of each covariate at which to predict
 
@@ -66,6 +66,11 @@ class Narrative:
         return []
 
     def group_effects(self, draws: Draws) -> list[Effects]:
+        return []
+
+    def survival_curves(
+        self, draws: Draws, rng: np.random.Generator, private: bool
+    ) -> list[SurvivalCurve]:
         return []
 
     def headline(self, answers: Mapping[str, Answer]) -> str:

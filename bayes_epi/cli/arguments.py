@@ -137,7 +137,7 @@ def _model_options(command: argparse.ArgumentParser) -> None:
     group.add_argument(
         "--family",
         metavar="NAME",
-        help="for regression, such as normal, binomial, poisson or negative-binomial",
+        help="for regression, one of normal, binomial, poisson, negative-binomial, cox or weibull",
     )
     group.add_argument(
         "--likelihood",

@@ -30,6 +30,7 @@ from bayes_epi.result import (
     Outcome,
     Predictive,
     Result,
+    SurvivalCurve,
     worst_verdict,
 )
 from bayes_epi.roll import Entry, Roll
@@ -216,6 +217,7 @@ def load(path: str | Path) -> Result:
         for key in ANSWER_LISTS:
             record[key] = [Answer(**_with_nan(answer)) for answer in record[key]]
         record["effects"] = [_effects(each) for each in record.get("effects", [])]
+        record["curves"] = [SurvivalCurve(**each) for each in record.get("curves", [])]
         record["sensitivity"] = {n: _with_nan(row) for n, row in record["sensitivity"].items()}
         if calibration := record.get("calibration"):
             outcomes = [Outcome(**_with_nan(each)) for each in calibration["datasets"]]
@@ -241,6 +243,7 @@ def _record(result: Result) -> dict[str, Any]:
     record["calibration"] = result.calibration and asdict(result.calibration)
     record |= {key: list(map(asdict, getattr(result, key))) for key in ANSWER_LISTS}
     record["effects"] = list(map(_effects_record, result.effects))
+    record["curves"] = list(map(asdict, result.curves))
     record["fits"] = {name: _fit_record(fit) for name, fit in result.fits.items()}
     return record
 

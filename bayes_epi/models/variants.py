@@ -32,4 +32,8 @@ def fixed_effects_class(options: Mapping[str, str]) -> type[Regression]:
         from bayes_epi.models.survival_model.weibull import Weibull
 
         return Weibull
+    if calls("strata", formula):
+        from bayes_epi.models.matched_model.model import Matched
+
+        return Matched
     return Regression

@@ -91,9 +91,9 @@ def _model_checks(
         return {}
     leading, others = checks.key_names()
     found: dict[str, Any] = {"leading": leading}
-    found["predictive"] = checks.predictive(
-        draws, rng, private=problem.own_data and not include_data
-    )
+    private = problem.own_data and not include_data
+    found["predictive"] = checks.predictive(draws, rng, private)
+    found["curves"] = problem.survival_curves(draws, rng, private)
     if reference.flaw:
         return found
     found["fit_standing"], found["fit_check"] = criticism.fit_check(checks.fit_evidence(draws, rng))

@@ -3,8 +3,9 @@
 The sets are matched ones, or the risk sets of a Cox model.
 """
 
+import re
 from abc import abstractmethod
-from collections.abc import Mapping
+from collections.abc import Mapping, Sequence
 from dataclasses import dataclass
 from functools import cached_property
 from typing import TYPE_CHECKING
@@ -17,6 +18,7 @@ from bayes_epi.errors import InputError
 from bayes_epi.io.tables.table import Table
 from bayes_epi.models.formulas.formula import Formula
 from bayes_epi.models.regression_model import cautions
+from bayes_epi.models.regression_model.families import Family
 from bayes_epi.models.regression_model.mode import Mode, newton_mode
 from bayes_epi.models.regression_model.model import Regression
 from bayes_epi.wording import listed
@@ -73,6 +75,11 @@ def strata_of(formula: Formula, table: Table) -> np.ndarray:
     return frame.groupby(list(frame), sort=False).ngroup().to_numpy()
 
 
+def asks_for_more_than(family: Family, options: Mapping[str, str]) -> bool:
+    """Whether --measure names anything but the family's own ratio."""
+    return re.sub(r"[-_\s]+", " ", options.get("measure", family.effect).lower()) != family.effect
+
+
 def require_intercept(formula: Formula) -> None:
     if "1" not in map(str, formula.terms):
         raise InputError("This model sets its own baseline: leave - 1 or 0 + out of the formula.")
@@ -108,18 +115,24 @@ class Conditional(Regression):
         information, cases = self._at_no_effect[1], self.rows.weight @ self.rows.y
         sizes = np.diag(information)
         if (constant := np.flatnonzero(sizes < NO_INFORMATION * cases)).size:
-            names = listed([self.term_names[j] for j in constant])
-            raise InputError(
-                f"{self.table.source}: no {self.set_word} holds people who differ in {names}, so "
-                "the data say nothing of its effect. Drop the term. What the sets share is "
-                "already adjusted for, and may still modify an effect, as in x + x:age."
-            )
+            raise self._no_information([self.term_names[j] for j in constant])
         if dependent := cautions.singular_columns(information / np.sqrt(np.outer(sizes, sizes))):
             raise InputError(
                 f"{self.table.source}: collinearity. Within each {self.set_word}, one of "
                 f"{listed([self.term_names[j] for j in dependent])} is a combination of the "
                 "others. Drop a term."
             )
+
+    def _no_information(self, terms: Sequence[str]) -> InputError:
+        return InputError(
+            f"{self.table.source}: no {self.set_word} holds people who differ in {listed(terms)}, "
+            "so the data say nothing of its effect. Drop the term. What the sets share is "
+            "already adjusted for, and may still modify an effect, as in x + x:age."
+        )
+
+    def roles_filled(self) -> dict[str, str]:
+        strata = ", ".join(self.formula.strata)
+        return super().roles_filled() | ({"strata": strata} if strata else {})
 
     @cached_property
     def _level(self) -> float:

@@ -6,6 +6,7 @@ from typing import TYPE_CHECKING
 
 import numpy as np
 
+from bayes_epi.draws import Draws
 from bayes_epi.errors import InputError
 from bayes_epi.models.regression_model.conditional import Comparisons, Conditional
 from bayes_epi.models.regression_model.families import Family, Poisson
@@ -74,6 +75,23 @@ class Cox(Survival, Conditional):
         sets = self.risk_sets
         cases, rivals = np.flatnonzero(sets.event), np.flatnonzero(sets.first < sets.end)
         return Comparisons(cases, sets.end[cases] - 1, rivals, sets.first[rivals], sets.end[rivals])
+
+    def _baseline_sets(self, times: np.ndarray) -> RiskSets:
+        return self.risk_sets
+
+    def _steps(
+        self, sets: RiskSets, risk: np.ndarray, draw: Draws, rng: np.random.Generator
+    ) -> np.ndarray:
+        """Their means are Efron's estimate, and their chance carries its uncertainty."""
+        steps = rng.standard_exponential(len(sets.death_sets)) / sets.at_each_event(risk)
+        return np.bincount(sets.death_sets, steps)
+
+    def _require_in_reach(self, times: np.ndarray) -> None:
+        if times.max() > self.follow_up.stop.max():
+            raise InputError(
+                f"Nobody was followed to {self.surv.stop} {times.max():g}, and a Cox model says "
+                "nothing beyond its data. Ask for an earlier time, or use --family weibull."
+            )
 
     def written_out(self) -> tuple[list[str], dict[str, str]]:
         lines, meanings = super().written_out()

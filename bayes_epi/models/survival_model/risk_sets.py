@@ -22,11 +22,14 @@ class RiskSets:
     weight: np.ndarray
 
     @classmethod
-    def of(cls, follow_up: FollowUp, every_time: bool = False) -> Self:
-        """A set for each time of an event or, with `every_time`, of any entry or exit."""
-        times, ranks = np.unique([follow_up.start, follow_up.stop], return_inverse=True)
-        starts, stops = follow_up.stratum * len(times) + ranks
-        keys = np.unique([starts, stops] if every_time else stops[follow_up.event == 1])
+    def of(cls, follow_up: FollowUp, grid: np.ndarray | None = None) -> Self:
+        """A set for each time of an event. Given a `grid`, and one stratum, there is a set for
+        each of its times and for every entry and exit.
+        """
+        ends = np.array([follow_up.start, follow_up.stop])
+        times = np.union1d(ends, [] if grid is None else grid)
+        starts, stops = follow_up.stratum * len(times) + np.searchsorted(times, ends)
+        keys = np.unique(stops[follow_up.event == 1]) if grid is None else np.arange(len(times))
         return cls(
             time=times[keys % len(times)],
             stratum=keys // len(times),

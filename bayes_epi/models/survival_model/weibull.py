@@ -8,15 +8,21 @@ from typing import TYPE_CHECKING
 import numpy as np
 from scipy import optimize
 
+from bayes_epi.answers.narrative import Measure, Quantity
+from bayes_epi.draws import Draws
 from bayes_epi.errors import InputError
+from bayes_epi.models.phrases import interval
 from bayes_epi.models.regression_model import cautions
 from bayes_epi.models.regression_model.conditional import require_intercept
 from bayes_epi.models.regression_model.families import FAMILIES, Family
 from bayes_epi.models.regression_model.likelihood import Likelihood
 from bayes_epi.models.regression_model.mode import Mode, find_mode
 from bayes_epi.models.regression_model.rows import Rows
+from bayes_epi.models.survival_model import checks
 from bayes_epi.models.survival_model.model import Survival
+from bayes_epi.models.survival_model.risk_sets import RiskSets
 from bayes_epi.models.survival_model.weibull_likelihood import WEIBULL, WeibullLikelihood
+from bayes_epi.result import Answer
 
 if TYPE_CHECKING:
     import pymc as pm
@@ -130,6 +136,40 @@ class Weibull(Survival):
 
     def row_log_likelihoods(self, at: Mapping[str, np.ndarray]) -> None:
         return None
+
+    def _baseline_sets(self, times: np.ndarray) -> RiskSets:
+        return RiskSets.of(self.follow_up, times)
+
+    def _steps(
+        self, sets: RiskSets, risk: np.ndarray, draw: Draws, rng: np.random.Generator
+    ) -> np.ndarray:
+        return np.diff((sets.time.clip(0) / self.unit) ** draw.flat(self.extra), prepend=0)
+
+    def _baseline_measures(
+        self, draws: Draws, eta: np.ndarray, rng: np.random.Generator
+    ) -> list[Measure]:
+        shape = self._middle(draws)[1]
+        test = checks.departure_from_weibull(self.follow_up, self.rows.x, eta, shape, self.unit)
+        misfit = "the hazard does not follow a Weibull curve, which --family cox would not need"
+        return [checks.as_measure(test, "the Weibull shape", misfit, rng)] if test[1] else []
+
+    @property
+    def _median(self) -> str:
+        return f"median {self.surv.stop} to {self._answers.outcome}" + (
+            " in an average group" if self.groups else ""
+        )
+
+    def quantities(self, draws: Draws, rng: np.random.Generator) -> list[Quantity]:
+        if self.formula.covariates:
+            return super().quantities(draws, rng)
+        level, shape = draws.select(self.variables).values
+        median = self.unit * (np.log(2) / np.exp(level)) ** (1 / shape)
+        return [Quantity(self._median, median), Quantity(self.extra, shape)]
+
+    def headline(self, answers: Mapping[str, Answer]) -> str:
+        if self.formula.covariates:
+            return super().headline(answers)
+        return f"The {self._median} is {interval(answers[self._median])}."
 
     def written_out(self) -> tuple[list[str], dict[str, str]]:
         lines, meanings = super().written_out()

@@ -9,6 +9,7 @@ from bayes_epi.report.figures.figure import Figure
 from bayes_epi.report.figures.joint import joint_figure
 from bayes_epi.report.figures.predictive import predictive_figure
 from bayes_epi.report.figures.ranks import rank_figure
+from bayes_epi.report.figures.survival import survival_figure
 from bayes_epi.report.figures.thinning import slowest_first
 from bayes_epi.report.figures.traces import trace_figure
 from bayes_epi.report.text import telling_parameters
@@ -24,14 +25,14 @@ def figures_for(result: Result) -> dict[str, Figure]:
     names = telling_parameters(result, PARAMETERS_PLOTTED)
     slowest = slowest_first(result, names)[: max(1, CHAIN_PANELS // len(result.fits))]
     followed = [name for name in names if name in slowest]
-    fault = fault_figure(result)
+    fault, curves = fault_figure(result), result.curves
     return ({"fault": fault} if fault else {}) | {
         "posteriors": posterior_figure(result, names),
         "joint": joint_figure(result, names),
         "traces": trace_figure(result, followed),
         "ranks": rank_figure(result, followed),
         "autocorrelation": autocorrelation_figure(result, names),
-        "predictive": predictive_figure(result),
+        "predictive": survival_figure(curves) if curves else predictive_figure(result),
     }
 
 

@@ -51,7 +51,7 @@ class Draws:
     @classmethod
     def from_datatree(cls, tree: "xr.DataTree") -> Self:
         """From the `posterior` group."""
-        arrays = {}
+        arrays: dict[str, np.ndarray] = {}
         for stored, array in tree["posterior"].dataset.data_vars.items():
             name = str(stored).replace(SLASH, "/").removesuffix(PRIME)
             values = array.transpose("chain", "draw", ...).to_numpy()

@@ -257,12 +257,12 @@ def _effects_record(effects: Effects) -> dict[str, Any]:
 
 
 def _effects(entry: dict[str, Any]) -> Effects:
-    figures = {key: np.array(entry[key], dtype=float).tolist() for key in EFFECT_FIGURES}
-    outlines = [
+    entry = entry | {key: np.array(entry[key], dtype=float).tolist() for key in EFFECT_FIGURES}
+    entry["outlines"] = [
         [json.loads(f"[[{ring.replace(' ', '],[')}]]") for ring in rings]
         for rings in entry["outlines"]
     ]
-    return Effects(**entry | figures | {"outlines": outlines})
+    return Effects(**entry)
 
 
 def _fit_record(fit: Fit) -> dict[str, Any]:

@@ -34,7 +34,9 @@ def methods(result: Result) -> str:
         _check(
             result.fit_standing,
             result.fit_check,
-            how="We compared the data with data sets simulated from the fitted model.",
+            how="We checked the model by score tests, and against Kaplan-Meier curves."
+            if result.curves
+            else "We compared the data with data sets simulated from the fitted model.",
             otherwise="The fit of the model was not checked.",
         ),
         _check(

@@ -25,6 +25,8 @@ from bayes_epi.wording import listed
 if TYPE_CHECKING:
     import pymc as pm
 
+MISREAD = 4  # false positives for each true negative, beyond which the counts must be of errors
+
 # theta is the prevalence, each test's sensitivity, and each test's specificity. `data` is a beta
 # prior's (a, b) for each of those, and then the count of each pattern of results. In a pattern's
 # number, bit j is set if test j was positive.
@@ -156,6 +158,13 @@ class Prevalence(DataModel):
 
     def require_proper(self) -> None:
         """One test gives 1 number for 3 unknowns and two give 3 for 5, so priors must supply 2."""
+        for name in self.accuracies[len(self.tests) :]:
+            if isinstance(prior := self.priors[name], Counted) and prior.b > MISREAD * prior.a:
+                raise InputError(
+                    f"{name}={prior.counts} says that nearly everyone who is well tests positive. "
+                    "Count the correct negatives, not the false positives: "
+                    f"{prior.b - 1:,.0f} of {prior.a + prior.b - 2:,.0f}."
+                )
         informative = [n for n in self.accuracies if self.priors[n].a + self.priors[n].b > 2]
         if len(informative) < 2:
             which = f"[{self.tests[0]}]" if len(self.tests) > 1 else ""

@@ -59,9 +59,13 @@ def forests(result: Result) -> list[Forest]:
     pooled, plots = _pooled(result), []
     measure = pooled[0].label.removeprefix(POOLED).partition(",")[0] if pooled else ""
     for of_ratios in (True, False):
-        rows = [_row(each) for each in result.forest if (each.kind == "ratio") == of_ratios]
+        rows = [
+            _row(each, bool(pooled))
+            for each in result.forest
+            if (each.kind == "ratio") == of_ratios
+        ]
         if rows:
-            rows += [_row(each, overall=True) for each in pooled]
+            rows += [_row(each, of_studies=True, overall=True) for each in pooled]
         if not (ends := _ends(rows)):
             continue
         if of_ratios:
@@ -86,9 +90,10 @@ def _ends(rows: list[Row]) -> list[float]:
     return [end for mark in marks for end in (mark.low, mark.high)]
 
 
-def _row(answer: Answer, overall: bool = False) -> Row:
-    if answer.kind == "ratio":
-        median, interval = ratio(answer.q50), f"{ratio(answer.q025)} to {ratio(answer.q975)}"
+def _row(answer: Answer, of_studies: bool, overall: bool = False) -> Row:
+    if answer.kind == "ratio" or of_studies:
+        median, *ends = (_shown(q, answer) for q in (answer.q50, answer.q025, answer.q975))
+        interval = " to ".join(ends)
     else:
         median, interval, _, _ = answer_numbers(answer)
     low, middle, high = (answer.per * q for q in (answer.q025, answer.q50, answer.q975))
@@ -96,11 +101,13 @@ def _row(answer: Answer, overall: bool = False) -> Row:
     return Row(answer_label(answer), posterior, _own(answer), answer.counts, overall)
 
 
+def _shown(value: float, answer: Answer) -> str:
+    return ratio(value) if answer.kind == "ratio" else number(value, 10 * answer.sd)
+
+
 def _own(answer: Answer) -> Mark:
     """A result saved before intervals were kept has the estimate alone."""
     values = answer.observed_low, answer.observed, answer.observed_high
-    low, middle, high = (
-        ratio(value) if answer.kind == "ratio" else number(value, answer.sd) for value in values
-    )
+    low, middle, high = (_shown(value, answer) for value in values)
     has_interval = all(map(math.isfinite, values))
     return Mark(*values, f"{middle} ({low} to {high})" if has_interval else middle)

@@ -142,6 +142,7 @@ def test_gibbs_is_exact_at_the_boundaries(studies):
         (RATIOS, "odds-ratio"),
         (RATIOS.set_axis(["HR", "95% CI lower", "95% CI upper"], axis=1), "hazard-ratio"),
         (RATIOS.assign(se=RATIOS.estimate * SE), "OR"),
+        (RATIOS.set_axis(["aOR", "Lower (95% CI)", "UCL"], axis=1), "odds-ratio"),
         ({"or": np.exp(Y), "se": SE}, "odds-ratio"),
         ({"yi": Y, "vi": SE**2}, None),
         ({"yi": Y, "sei": SE}, "log-risk-ratio"),
@@ -187,6 +188,8 @@ BOTH = BCG.assign(yi=-BCG.ablat / 50, vi=0.1)
         (with_row(RATIOS, 2, 3, 1), ODDS, "row 7, column 'upper': 1 is not above"),
         (RATIOS.rename(columns={"lower": "l90"}), {"columns": {"lower": "l90"}}, "a 90% interval"),
         (with_row(PLAIN, 1, 0), {}, "row 7, column 'se': 0 is not above 0"),
+        (CRINS, {"measure": "log-risk-ratio"}, "headed as odds ratios are"),
+        ({"b": Y, "s": SE}, {}, "events_treated=HEADER.*--column estimate=HEADER"),
         (PLAIN[:1], {}, "has one study"),
         (PLAIN[["estimate"]], {}, "--column se=HEADER"),
         (PLAIN.assign(yi=Y), {}, "--column estimate=estimate or --column estimate=yi"),
@@ -268,4 +271,5 @@ def test_a_forest_of_differences_and_one_saved_without_intervals():
     rows = [replace(row, kind="estimate", observed_low=np.nan) for row in result.forest]
     [forest] = forests(replace(result, answers=answers, forest=rows))
     assert (forest.measure, forest.no_effect, forest.rows[-1].overall) == ("mean difference", 0, 1)
-    assert forest.rows[0].own.figures.startswith("0.099") and not forest.rows[0].own.drawable
+    own = forest.rows[0].own
+    assert own.middle == pytest.approx(np.exp(Y[0])) and "to" not in own.figures

@@ -3,9 +3,8 @@
 import numpy as np
 import pytest
 from scipy import stats
-from support import assert_moments
+from support import assert_moments, example
 
-import bayes_epi
 from bayes_epi import InputError, define, priors
 from bayes_epi.report.methods import methods
 from bayes_epi.samplers import gibbs
@@ -50,13 +49,18 @@ def test_impossible_counts_are_refused(text, complaint):
         define("prevalence", survey(50, 3330), prior=[f"sensitivity={text}", SANTA_CLARA[1]])
 
 
+def test_false_positives_given_as_the_specificity_are_refused():
+    with pytest.raises(InputError, match="not the false positives: 399 of 401"):
+        define("prevalence", survey(50, 3330), prior=[SANTA_CLARA[0], "specificity=2 of 401"])
+
+
 def test_santa_clara_agrees_and_matches_quadrature():
-    result = bayes_epi.run("prevalence", survey(50, 3330), prior=SANTA_CLARA)
+    result = example("santa-clara")
     assert result.verdict == "agree" and "gibbs" in result.fits
     truth = by_quadrature(50, 3330, (1, 1), highest=0.04)
     for fit in result.fits.values():
         assert_moments(fit.draws["prevalence"], *truth)
-    assert "103 of 122 for the sensitivity of test" in methods(result)
+    assert "103 of 122 for the sensitivity of antibodies" in methods(result)
     assert result.description.priors[2].endswith("from 399 of 401")
 
 

@@ -19,13 +19,17 @@ from bayes_epi.models.meta_analysis_model.measures import SPELLINGS, asked_for, 
 FROM_COUNTS = ("odds ratio", "risk ratio", "risk difference")
 ANALYSIS_SCALE = ("yi", "te")  # metafor and meta keep a ratio's logarithm under these
 _EFFECT = "|".join(["estimate|est|effect|effectsize|es|beta", *ANALYSIS_SCALE, *SPELLINGS])
-_CI = r"(95%?)?(ci|cl|limit|bound)?(95%?)?"
+_CI = r"\(?(95%?)?(ci|cl|limit|bound)?(95%?)?\)?"
 ESTIMATE = Role("estimate", pattern=rf"(log|ln)?\(?({_EFFECT})\)?")
 SE = Role("se", pattern=rf"(se|sei|stderr(or)?|standarderror)((log|ln)?({_EFFECT}))?|(log|ln)\w+se")
 VARIANCE = Role("variance", pattern="variance|var|vi")
 LOWER = Role("lower", pattern=rf"{_CI}(lower|low|lo|lb|ll){_CI}|lc[il](95)?|conflow")
 UPPER = Role("upper", pattern=rf"{_CI}(upper|high|hi|ub|ul){_CI}|uc[il](95)?|confhigh")
 PUBLISHED = (ESTIMATE, SE, VARIANCE, LOWER, UPPER)
+NAMING_ESTIMATES = (
+    "For published estimates, add --column estimate=HEADER, and --column se=HEADER, --column "
+    "variance=HEADER, or --column lower=HEADER --column upper=HEADER (a column for each limit)."
+)
 
 
 class Offer:
@@ -74,7 +78,9 @@ class Offer:
             return False
         if not self.has_counts:  # then the kind that is nearer to whole reports what it lacks
             found = [sum(bool(self.candidates(r)) for r in kind) for kind in (COUNTS, PUBLISHED)]
-            return not self.has_estimates and found[0] >= max(found[1], 1)
+            if not any(found):  # the counts may be on another sheet, where the reader will look
+                return "measure" not in self.options and "formula" not in self.options
+            return not self.has_estimates and found[0] >= found[1]
         if not self.has_estimates or self._named(COUNTS) or "likelihood" in self.options:
             return True
         if self.measure and self.measure.name not in FROM_COUNTS:
@@ -99,9 +105,8 @@ class Offer:
         if not self.has_estimates:
             raise InputError(
                 f"{self.place}: cannot tell which columns to pool. The headers are "
-                f"{quoted(self.headers)}. Add --column estimate=HEADER, and --column se=HEADER, "
-                "--column variance=HEADER, or --column lower=HEADER --column upper=HEADER. For "
-                f"counts, the roles are {quoted([role.name for role in COUNTS])}."
+                f"{quoted(self.headers)}. {NAMING_ESTIMATES} For counts, the roles are "
+                f"{quoted([role.name for role in COUNTS])}."
             )
         estimate, interval = self.header(ESTIMATE), (LOWER, UPPER)
         measure = self.measure or named_by(estimate)

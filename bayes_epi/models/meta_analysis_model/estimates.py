@@ -19,6 +19,7 @@ Z = float(stats.norm.ppf(0.975))
 # point to the other scale if on average they are SKEWED, and CLEARLY less so on that scale.
 SKEWED, CLEARLY, LOPSIDED = 0.03, 2.5, 0.3
 CONTRADICTS = 1.5  # the ratio between a row's se and the one that its interval implies
+GENERAL = {"ratio", "difference"}  # measures that no header contradicts
 FEW_EVENTS = 5  # in a cell, for a normal approximation
 
 
@@ -130,6 +131,11 @@ def _measure_of(table: Table, asked: EffectMeasure | None) -> EffectMeasure:
         raise InputError(
             f"{place} is headed as ratios are, and {asked.option} is for their logarithms. Use "
             f"{EffectMeasure(asked.name).option} or, if they are logarithms, rename the column."
+        )
+    if headed and headed.name != asked.name and not {headed.name, asked.name} & GENERAL:
+        raise InputError(
+            f"{place} is headed as {headed.name}s are, but you gave {asked.option}. Use "
+            f"{headed.option}, or rename the column."
         )
     return asked
 

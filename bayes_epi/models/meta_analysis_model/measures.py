@@ -10,9 +10,9 @@ from bayes_epi.io.tables.margins import header_key
 
 # Each with its abbreviations.
 RATIOS = {
-    "odds ratio": ("or",),
-    "risk ratio": ("rr", "relative risk"),
-    "hazard ratio": ("hr",),
+    "odds ratio": ("or", "aor", "adjusted or"),
+    "risk ratio": ("rr", "relative risk", "adjusted rr"),
+    "hazard ratio": ("hr", "ahr", "adjusted hr"),
     "rate ratio": ("irr",),
     "prevalence ratio": (),
     "ratio": (),

@@ -16,7 +16,13 @@ from bayes_epi.io.tables.table import Reading, Table
 from bayes_epi.models.columns import roles
 from bayes_epi.models.data_model import DataModel
 from bayes_epi.models.meta_analysis_model import pooled_rows, summaries
-from bayes_epi.models.meta_analysis_model.columns import ESTIMATE, Offer, count_columns
+from bayes_epi.models.meta_analysis_model.columns import (
+    COUNTS,
+    ESTIMATE,
+    NAMING_ESTIMATES,
+    Offer,
+    count_columns,
+)
 from bayes_epi.models.meta_analysis_model.density import log_density, sweep
 from bayes_epi.models.meta_analysis_model.estimates import from_counts
 from bayes_epi.models.meta_analysis_model.estimates_model import EstimatesMetaAnalysis
@@ -52,11 +58,17 @@ class MetaAnalysis(DataModel):
     def read(
         cls, data: Any, columns: Mapping[str, str], options: Mapping[str, str], reading: Reading
     ) -> Table:
-        table = super().read(data, count_columns(columns), options, reading)
+        offer = Offer(data, columns, options)
+        try:
+            table = super().read(data, count_columns(columns), options, reading)
+        except InputError as error:
+            if any(map(offer.candidates, COUNTS)):
+                raise
+            raise InputError(f"{error} {NAMING_ESTIMATES}") from None
         require_one_row_a_study(table)
         if not reading.keep_totals:
             pooled_rows.refuse_labelled(table)
-        if (offer := Offer(data, columns, options)).has_estimates:
+        if offer.has_estimates:
             option = column_option(ESTIMATE, offer.candidates(ESTIMATE)[0])
             note = f"Used the counts, not the estimates beside them. To pool those, add {option}."
             return replace(table, notes=(*table.notes, note))

@@ -24,6 +24,8 @@ TOPICS = (
     "gamma_data",
     "british_doctors",
     "beetles",
+    "infertility",
+    "leukaemia",
     "nhefs",
     "bcg_trials",
     "liver_transplants",

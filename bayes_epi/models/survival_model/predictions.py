@@ -25,7 +25,9 @@ class Scenarios:
             raise InputError(f"Cannot predict at {unknown[0]!r}. The model has {known}.")
         if not given:
             raise InputError(f"Survival is predicted at a time: add --predict {time}=T.")
-        self.times = np.array(numbers_at(given, {"exposure": time})["exposure"])
+        times = [value for values in given.values() for value in values]
+        # Like an exposure, a time must be above 0.
+        self.times = np.array(numbers_at({time: times}, {"exposure": time})["exposure"])
 
         names = [name for name in covariates if name in at]
         unset = list(dict.fromkeys(n for n in (*covariates, *also_averaged) if n not in names))

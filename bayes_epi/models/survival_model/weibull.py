@@ -111,7 +111,8 @@ class Weibull(Survival):
 
     @cached_property
     def _mode(self) -> Mode:
-        priors = self._standardised_priors
+        priors, rows = self._standardised_priors, self.fewer_rows
+        each_row: Callable = self.family.log_likelihood  # uncompiled, it takes arrays
 
         def given(shape: float) -> Mode:
             counts = self._as_counts(shape)
@@ -119,10 +120,10 @@ class Weibull(Survival):
             return replace(mode, extra=shape)
 
         def profile(shape: float) -> float:
-            beta, shapes = given(shape).coefficients, np.array([shape])
-            total = self.likelihood.log_likelihoods((self.rows.x @ beta)[None], shapes)
+            beta = given(shape).coefficients
+            total = rows.weight @ each_row(rows.y, rows.size, rows.x @ beta, shape)
             total += sum(prior.log_density(b) for prior, b in zip(priors, beta, strict=True))
-            return float((total + self.priors[self.extra].log_density(shapes))[0])
+            return float(total + self.priors[self.extra].log_density(shape))
 
         return given(self._best_shape(profile))
 

@@ -81,7 +81,10 @@ def test_a_miscounted_row_is_pointed_to(data, words):
     assert words in first.message
 
 
-@pytest.mark.parametrize("name", [n for n in EXAMPLES if n not in ("bcg-trials", "strongyloides")])
+WITHOUT_ROW_TERMS = ("bcg-trials", "strongyloides", "santa-clara")
+
+
+@pytest.mark.parametrize("name", [n for n in EXAMPLES if n not in WITHOUT_ROW_TERMS])
 def test_the_rows_add_up_to_the_likelihood(name):
     problem = bayes_epi.define(name)
     draws = bayes_epi.samplers.metropolis.sample(problem.target(), draws=20, chains=1)

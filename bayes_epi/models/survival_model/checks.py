@@ -15,6 +15,7 @@ DATA_SETS = 20_000
 FEWEST_EVENTS = 10  # for each period of the shape's test, and in all for proportional hazards
 LEAST_INFORMATION = 2.0  # as from eight events, evenly split. With less, no change can show
 MOST_PERIODS = 4
+EXCESS = 3.0  # in simulations, the statistics' tails pass a chi-square's by this over the events
 NOTHING_NEW = 1e-6  # of a direction's information, once the model's own terms have had theirs
 
 
@@ -101,7 +102,8 @@ def _score_test(
 
 
 def as_measure(
-    test: tuple[float, int], subject: str, misfit: str, rng: np.random.Generator
+    test: tuple[float, int], events: float, subject: str, misfit: str, rng: np.random.Generator
 ) -> Measure:
     chi_square, freedom = test
-    return Measure(subject, np.sqrt(np.r_[chi_square, rng.chisquare(freedom, DATA_SETS)]), misfit)
+    by_chance = rng.chisquare(freedom, DATA_SETS) * (1 + EXCESS / events)
+    return Measure(subject, np.sqrt(np.r_[chi_square, by_chance]), misfit)

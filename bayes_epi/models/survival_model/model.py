@@ -157,10 +157,11 @@ class Survival(Regression):
 
     def fit_evidence(self, draws: Draws, rng: np.random.Generator) -> FitEvidence:
         eta = self._typical_eta(draws)
-        tests, remedy = self.changes_over_time(eta), "hazards are not proportional, as the ratio"
+        tests, events = self.changes_over_time(eta), self.follow_up.events
+        misfit = "hazards are not proportional, as the ratio for {} changes with time"
         subject = f"proportional hazards ({listed(list(tests), 5)})"
         measures = [
-            checks.as_measure(test, subject, f"{remedy} for {name} changes with time", rng)
+            checks.as_measure(test, events, subject, misfit.format(name), rng)
             for name, test in tests.items()
         ]
         measures += self._baseline_measures(draws, eta, rng)

@@ -152,7 +152,9 @@ class Weibull(Survival):
         shape = self._middle(draws)[1]
         test = checks.departure_from_weibull(self.follow_up, self.rows.x, eta, shape, self.unit)
         misfit = "the hazard does not follow a Weibull curve, which --family cox would not need"
-        return [checks.as_measure(test, "the Weibull shape", misfit, rng)] if test[1] else []
+        if not test[1]:
+            return []
+        return [checks.as_measure(test, self.follow_up.events, "the Weibull shape", misfit, rng)]
 
     @property
     def _median(self) -> str:

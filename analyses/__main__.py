@@ -27,6 +27,8 @@ TOPICS = (
     "infertility",
     "leukaemia",
     "nhefs",
+    "cattle_herds",
+    "lip_cancer",
     "bcg_trials",
     "liver_transplants",
     "strongyloides",

@@ -16,6 +16,7 @@ from bayes_epi.result import Answer
 
 MOST_PREDICTIONS = 100
 TRIAL_DRAWS = 2_000
+AT_ONCE = 5_000_000  # values of all the parameters, of which the draws may hold only a few
 
 
 class Answerable(Protocol):
@@ -70,9 +71,11 @@ class Questions:
         not hold them.
         """
         held = set(draws.names)
-        if held >= set(problem.names) and not (problem.derived or self.derive or self.predict):
-            return {}
-        found = self._from_completed(problem, reference, draws, seed=0)
+        pieces = np.array_split(
+            np.arange(draws.size), 1 + draws.size * len(problem.names) // AT_ONCE
+        )
+        parts = [self._from_completed(problem, reference, draws.taken(at), seed=0) for at in pieces]
+        found = {label: np.concatenate([part[label] for part in parts]) for label in parts[0]}
         if not found or held | found.keys() >= set(problem.names):
             return found
         # A quantity that needs a missing parameter changes when that is filled in another way.

@@ -30,6 +30,7 @@ class Components(NamedTuple):
     # ties together: its log is −½ Σ precision[pair] × x' structure[pair] x.
     pairs: np.ndarray
     structures: Sparse  # those matrices, one below another
+    zero_sums: Sparse  # a row for each set of effects that must add up to 0
 
 
 class Lines(NamedTuple):

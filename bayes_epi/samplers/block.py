@@ -60,6 +60,8 @@ def sweep(
             along_block += effects.along_block(row_terms, block, priors, state, rng)
             scales.given_the_effects(log_prior_of_factor, priors, components, state, rng)
             scales.with_the_effects(row_terms, log_prior_of_factor, priors, components, state, rng)
+            scales.stretch_slopes(row_terms, log_prior_of_factor, priors, components, state, rng)
+            effects.recentre(components.zero_sums, state.x)
             if priors.on_extra.size:
                 of_extra += scales.extra_parameter(row_terms, priors, extra_step, state, rng)
         for j in range(kept.size):
@@ -80,7 +82,7 @@ _compiled_sweep = kernel(
     DENSITY,
     types.NamedTuple((MATRIX, VECTOR, VECTOR, VECTOR), Priors),
     types.NamedTuple(
-        (INDICES, VECTOR, int64[:, ::1], MATRIX, VECTOR, int64[:, ::1], SPARSE), Components
+        (INDICES, VECTOR, int64[:, ::1], MATRIX, VECTOR, int64[:, ::1], SPARSE, SPARSE), Components
     ),
     types.NamedTuple((SPARSE, SPARSE, SPARSE, MATRIX), Lines),
     types.NamedTuple((MATRIX, MATRIX, CUBE, CUBE, MATRIX, MATRIX), Block),

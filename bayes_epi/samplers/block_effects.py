@@ -4,7 +4,7 @@ from collections.abc import Callable
 
 import numpy as np
 
-from bayes_epi.posterior.latent import Block, Lines, Priors
+from bayes_epi.posterior.latent import Block, Lines, Priors, Sparse
 from bayes_epi.posterior.target import helper
 from bayes_epi.priors import log_prior
 from bayes_epi.samplers.block_state import (
@@ -113,6 +113,18 @@ def along_block(
     for entry in range(x.size):
         x[entry] += _dot(block.in_x[entry], step)
     return True
+
+
+@helper
+def recentre(zero_sums: Sparse, x: np.ndarray) -> None:
+    """No move changes these sums, but stretching the effects would let rounding errors grow."""
+    for row in range(zero_sums.starts.size - 1):
+        entries = zero_sums.columns[zero_sums.starts[row] : zero_sums.starts[row + 1]]
+        total = 0.0
+        for j in range(entries.size):
+            total += x[entries[j]]
+        for j in range(entries.size):
+            x[entries[j]] -= total / entries.size
 
 
 @helper

@@ -86,9 +86,9 @@ def with_the_effects(
             standard = state.standard[components.level[row, i]]
             state.direction[i] = components.multiple[row, i] * standard
 
-        wide = components.typical_sd[row] ** -2  # keeps the proposal finite if the data are not
+        wide = components.typical_sd[row] ** -2  # a stand-in for the prior, in the proposal only
         step, log_ratio = newton_step(
-            row_terms, state, state.every_row, state.direction, 0.0, wide, rng
+            row_terms, state, state.every_row, state.direction, -wide * entries[pair], wide, rng
         )
         log_ratio -= log_prior_of_factor(entries, priors.factor_data)
         before = entries[pair]
@@ -104,6 +104,46 @@ def with_the_effects(
             for j in range(entries.size):
                 if pairs[j, 1] == column:
                     entries[j] = -entries[j]
+
+
+@helper
+def stretch_slopes(
+    row_terms: Callable,
+    log_prior_of_factor: Callable,
+    priors: Priors,
+    components: Components,
+    state: State,
+    rng: np.random.Generator,
+) -> None:
+    """Multiply a row of the factor, and its effects, by one number. Near an sd of 0 a slope's
+    entries are too tightly bound together to move one at a time.
+    """
+    pairs, entries, first = components.pairs, state.entries, components.first
+    for row in range(1, len(state.inverse)):
+        last = _diagonal(pairs, row)
+        start = _diagonal(pairs, row - 1) + 1
+        if start == last:
+            continue
+        log_stretch = BEST_STEP * rng.random() * rng.standard_normal()
+        stretch = np.exp(log_stretch)
+        log_ratio = (last + 1 - start) * log_stretch  # the Jacobian
+        log_ratio -= log_prior_of_factor(entries, priors.factor_data)
+        proposed = state.standard[: entries.size]
+        for j in range(entries.size):
+            proposed[j] = entries[j] * (stretch if start <= j <= last else 1.0)
+        log_ratio += log_prior_of_factor(proposed, priors.factor_data)
+        for i in range(state.eta.size):
+            effect = state.x[first[row] + components.level[row, i]]
+            state.direction[i] = (stretch - 1) * effect * components.multiple[row, i]
+            eta = state.eta[i] + state.direction[i]
+            log_ratio += try_row(row_terms, state, i, eta, state.extra[0])
+        if accept(log_ratio, rng):
+            for j in range(entries.size):
+                entries[j] = proposed[j]
+            for i in range(state.eta.size):
+                keep_row(state, i, state.direction[i])
+            for entry in range(first[row], first[row + 1]):
+                state.x[entry] *= stretch
 
 
 @helper

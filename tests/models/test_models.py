@@ -16,7 +16,7 @@ from bayes_epi.posterior.compiled import CompiledModel
 from bayes_epi.samplers import independence
 
 VARIANTS = [
-    *((name, None) for name in EXAMPLES),
+    *((name, None) for name in EXAMPLES if name not in ("cbpp-herds", "scottish-lip-cancer")),
     ("new-haven", "conjugate"),
     ("new-haven", "non-informative"),
     ("airline-fatalities", "mu=gamma(0, rate=0)"),

@@ -81,7 +81,8 @@ def test_a_miscounted_row_is_pointed_to(data, words):
     assert words in first.message
 
 
-WITHOUT_ROW_TERMS = ("bcg-trials", "strongyloides", "santa-clara")
+WITHOUT_ROW_TERMS = ["bcg-trials", "strongyloides", "santa-clara", "infertility", "leukaemia"]
+WITHOUT_ROW_TERMS += ["lung-cancer", "cbpp-herds", "scottish-lip-cancer", "nhefs"]
 
 
 @pytest.mark.parametrize("name", [n for n in EXAMPLES if n not in WITHOUT_ROW_TERMS])

@@ -192,6 +192,8 @@ def place(
     """The model's name for each of one variable's columns, and a note."""
     variable, columns = group[0].variable, listed([e.column for e in group], 4)
     labels = model.by_label(group)
+    if labels == [e.column for e in group] and len(group) == len(model.elements[variable]):
+        return labels, ""  # the model names its elements by their labels, as these do
     indexed = any(e.index for e in group)
     if indexed and (labelled or not all(map(model.is_position, group))):
         if labels:

@@ -82,7 +82,7 @@ def _require_extra(place: str) -> None:
     if not (find_spec("geopandas") and find_spec("libpysal")):
         raise InputError(
             f"Reading boundaries from {place} needs geopandas and libpysal: "
-            "pip install 'bayes-epi[maps]'. An edge list or a GAL file needs neither."
+            "pip install geopandas libpysal. An edge list or a GAL file needs neither."
         )
 
 

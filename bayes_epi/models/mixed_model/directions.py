@@ -81,7 +81,19 @@ class Layout:
             typical_sd=typical_sds[[each.place for each in every]],
             pairs=np.array(self.pairs, dtype=np.int64),
             structures=_packed(sparse.vstack(self.structures)),
+            zero_sums=_packed(self._connected_parts()),
         )
+
+    def _connected_parts(self) -> sparse.csr_array:
+        for k, each in enumerate(self.components):
+            if each.is_field and (areas := each.grouping.areas):
+                joined = np.flatnonzero(~areas.is_island)
+                parts = np.unique(areas.part_of_area[joined], return_inverse=True)[1]
+                shape = parts.max() + 1, areas.count
+                return self.placed(
+                    k, sparse.csr_array((np.ones(joined.size), (parts, joined)), shape)
+                )
+        return sparse.csr_array((0, self.size))
 
     def start(self, laplace: Laplace) -> tuple[np.ndarray, np.ndarray]:
         """x and the factor. A spatial field begins flat."""
@@ -129,17 +141,20 @@ def _each_line(layout: Layout, laplace: Laplace) -> Iterator[sparse.csr_array]:
 
 
 def block(layout: Layout, laplace: Laplace) -> Block:
-    """Each coefficient; what each component would do to make up for it; and smooth waves."""
+    """Each coefficient; its covariate's mean by level, which can stand in for it; smooth waves."""
     count = int(layout.first[0])
     found = [sparse.eye_array(count, layout.size)]
     for k, each in enumerate(layout.components):
-        first, last = laplace.first[each.place : each.place + 2] - count
-        offsets = laplace.offsets[first:last].T
+        own = layout.to_eta[:, layout.first[k] : layout.first[k + 1]]
+        information = own.power(2).T @ laplace.bends + 1e-300
+        offsets = (
+            layout.to_eta[:, :count].T @ (own * laplace.bends[:, None])
+        ).toarray() / information
         if each.is_field and (areas := each.grouping.areas):
             free = areas.waves[:, areas.variances > 0]
             offsets = np.vstack([offsets @ free @ free.T, _smoothest(areas, WAVES_IN_THE_BLOCK)])
         lengths = np.abs(offsets).max(axis=1)
-        found.append(layout.placed(k, offsets[lengths > DEPENDENT * np.abs(laplace.offsets).max()]))
+        found.append(layout.placed(k, offsets[lengths > DEPENDENT * lengths.max()]))
     in_x = sparse.vstack(found).toarray().T
 
     # Turn them into directions that are independent at the mode, and one sd long.

@@ -7,7 +7,7 @@ from bayes_epi.errors import InputError
 from bayes_epi.models.formulas.r_spellings import NAME, STRING
 
 HOW = "Write (1 | clinic), (1 + time | patient), (1 | school/class) or spatial(area), after a +."
-GROUP = rf"(?:C\(|factor\(|as\.factor\()?\s*({NAME})\s*\)?"
+GROUP = rf"\s*(?:C\(|factor\(|as\.factor\()?\s*({NAME})\s*\)?"
 
 
 @dataclass(frozen=True)

@@ -178,6 +178,9 @@ class MixedRegression(DataModel):
         """So that herd[3] is the herd called 3, and not the third or the fourth."""
         return {name: name for name in self.variables if split_name(name)[1]}
 
+    def deterministics(self, draws: Draws) -> dict[str, np.ndarray]:
+        return self.fixed.deterministics(draws)
+
     def supports(self) -> dict[str, tuple[float, float]]:
         found = {name: (0.0, np.inf) for name in self.fixed.variables if name == self.fixed.extra}
         for grouping in self.groupings:

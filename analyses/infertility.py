@@ -10,12 +10,11 @@ regression asks only which woman in each set is the case, and the levels cancel.
 
 import numpy as np
 import pandas as pd
-from scipy.special import logsumexp
+from scipy.special import expit, logsumexp
 from toolkit.lesson import Lesson
 from toolkit.quadrature import mean_and_sd, midpoints, on_grid
 
 import bayes_epi
-from bayes_epi.samplers import independence, metropolis
 
 lesson = Lesson(__file__, __doc__)
 women = pd.read_csv(bayes_epi.data_file("infertility.csv"))
@@ -41,23 +40,32 @@ for name, values in zip(TERMS, points, strict=True):
     lesson.moments(f"log odds ratio, {name}", draws[name], *mean_and_sd(values, weights))
 lesson.note("R's clogit puts the maxima at 1.986 and 1.409, a little below these skewed means.")
 
-log_ratios = {"strata(stratum)": draws["spontaneous"]}
-for label, sets, sampler in (
-    ("C(stratum)", "+ C(stratum)", metropolis),
-    ("no sets", "", independence),
-):
-    formula = f"case ~ spontaneous + induced {sets}"
-    problem = bayes_epi.define("infertility", formula=formula, prior="wide")
-    log_ratios[label] = sampler.sample(problem.target(), draws=10_000)["spontaneous"]
 
+def unconditional(levels):
+    """Ordinary logistic regression, by Newton's method: an estimate and its 95% interval."""
+    x = np.column_stack([women.spontaneous, women.induced, levels])
+    beta = np.zeros(x.shape[1])
+    for _ in range(20):
+        risk = expit(x @ beta)
+        covariance = np.linalg.inv((x.T * risk * (1 - risk)) @ x)
+        beta += covariance @ x.T @ (women.case.values - risk)
+    return beta[0] + 1.96 * covariance[0, 0] ** 0.5 * np.array([-1, 0, 1])
+
+
+intervals = {
+    "strata(stratum)": np.quantile(draws["spontaneous"], [0.025, 0.5, 0.975]),
+    "C(stratum)": unconditional(pd.get_dummies(women.stratum, dtype=float)),
+    "sets ignored": unconditional(np.ones(len(women))),
+}
 ax = lesson.figure(
-    "The odds ratio for each spontaneous abortion, as a median and 95% interval, under three ways "
-    "of treating the sets. Only the conditional one is free of bias.",
+    "The odds ratio for each spontaneous abortion, with its 95% interval, under three ways of "
+    "treating the sets. The two that do not condition on them are fitted by maximum likelihood.",
     height=2.2,
 )
-for label, values in log_ratios.items():
-    low, middle, high = np.exp(np.quantile(values, [0.025, 0.5, 0.975]))
+for label, interval in intervals.items():
+    low, middle, high = np.exp(interval)
     ax.errorbar([middle], [label], xerr=[[middle - low], [high - middle]], fmt="C0o")
+    lesson.record("Odds ratios", label, {"estimate": f"{middle:.1f}"})
 ax.set(xscale="log", xlabel="odds ratio", ymargin=0.3)
 
 lesson.finish()

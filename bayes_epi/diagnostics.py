@@ -1,12 +1,14 @@
 """Summaries and convergence statistics. The only caller of ArviZ's statistics."""
 
 import warnings
+from collections.abc import Callable
 from dataclasses import replace
 
 import numpy as np
 from arviz_stats.base import array_stats
-from scipy.special import softmax
+from scipy.special import ndtri, softmax
 
+from bayes_epi.batches import batch_means, ess_of_mean, mean_and_variance
 from bayes_epi.cores import in_parallel
 from bayes_epi.draws import Draws
 from bayes_epi.result import Summary
@@ -20,6 +22,8 @@ FEWEST_FOR_A_TAIL = 100
 # the draws do not show. Their error variance is multiplied by this.
 UNSEEN_DEPENDENCE = 2.0
 POWERS = (0.99, 1.01)  # those of az.psense
+
+type EssOfMean = Callable[[np.ndarray], float]
 
 
 def summarise(draws: Draws) -> Summary:
@@ -49,11 +53,34 @@ def _statistics(draws: Draws, series: np.ndarray) -> dict[str, float]:
                 # a power of two rounds nothing, so ties stay as they are.
                 unit = 2.0 ** np.floor(np.log2(np.ptp(series)))
                 chains = _two_or_more(draws.by_chain(series / unit))
-                row["r_hat"] = array_stats.rhat(chains, method="rank")
-                row["ess_bulk"] = array_stats.ess(chains, method="bulk")
+                row["r_hat"], row["ess_bulk"] = _rank_statistics(chains)
                 row["ess_tail"] = array_stats.ess(chains, method="tail", prob=(0.05, 0.95))
                 row["mcse_mean"] = unit * array_stats.mcse(chains, method="mean")
     return row
+
+
+def _rank_statistics(chains: np.ndarray) -> tuple[float, float]:
+    """ArviZ's rank R-hat and bulk ESS. Asked for them by name, it ranks three times, slowly."""
+    half = chains.shape[1] // 2
+    chains = np.hstack([chains[:, :half], chains[:, -half:]])  # splitting drops an odd middle draw
+    bulk, folded = _normal_scores(chains), _normal_scores(np.abs(chains - np.median(chains)))
+    r_hat = max(array_stats.rhat(scores, method="split") for scores in (bulk, folded))
+    return r_hat, _arviz_ess(bulk)
+
+
+def _normal_scores(chains: np.ndarray) -> np.ndarray:
+    """Blom's, from ranks over all the chains. Ties share their average rank."""
+    order = np.argsort(chains, axis=None)
+    ordered = chains.take(order)
+    edges = np.flatnonzero(np.r_[True, ordered[1:] != ordered[:-1], True])
+    ranks = (edges[:-1] + edges[1:] + 1) / 2
+    scores = np.empty(chains.size)
+    scores[order] = ndtri((ranks - 3 / 8) / (chains.size + 1 / 4)).repeat(np.diff(edges))
+    return scores.reshape(chains.shape)
+
+
+def _arviz_ess(chains: np.ndarray) -> float:
+    return float(array_stats.ess(chains, method="mean"))
 
 
 def _weighted_statistics(draws: Draws, series: np.ndarray) -> dict[str, float]:
@@ -67,12 +94,12 @@ def _weighted_statistics(draws: Draws, series: np.ndarray) -> dict[str, float]:
         **dict(zip(("q025", "q50", "q975"), cuts, strict=False)),
         "ess_bulk": _ess_of(draws, series.clip(cuts[0], cuts[2])),
         "ess_tail": min(_ess_of(draws, series <= cut) for cut in cuts[3:]),
-        "mcse_mean": mean_error(draws, series)[0],
+        "mcse_mean": reported_error(draws, series),
     }
 
 
 def _ess_of(draws: Draws, series: np.ndarray) -> float:
-    error = mean_error(draws, series)[0]
+    error = reported_error(draws, series)
     ess = draws.mean((series - draws.mean(series)) ** 2) / error**2 if error > 0 else draws.size
     return min(ess, weights_ess(draws))
 
@@ -95,12 +122,19 @@ def pareto_k(draws: Draws) -> float:
         return float(array_stats.pareto_khat(draws.weights[None], r_eff=1, tail="right"))
 
 
-def mean_error(draws: Draws, series: np.ndarray) -> tuple[float, float]:
+def reported_error(draws: Draws, series: np.ndarray) -> float:
+    """The MCSE of `draws.mean(series)` for a reader, who is given ArviZ's own figures."""
+    return mean_error(draws, series, _arviz_ess)[0]
+
+
+def mean_error(
+    draws: Draws, series: np.ndarray, ess_of: EssOfMean = ess_of_mean
+) -> tuple[float, float]:
     """The MCSE of `draws.mean(series)`, and the degrees of freedom of that estimate."""
     if draws.is_plain:
-        return _serial_error(draws, series)
+        return _serial_error(draws, series, ess_of)
     pulls = pulls_on_mean(draws, series)
-    error, freedom = _serial_error(draws, pulls)
+    error, freedom = _serial_error(draws, pulls, ess_of)
     if not error > 0:
         return error, freedom
     if draws.particles is not None:  # the copies of a particle all pull the same way
@@ -118,26 +152,27 @@ def pulls_on_mean(draws: Draws, series: np.ndarray) -> np.ndarray:
     return pulls if draws.weights is None else pulls * draws.weights
 
 
-def _serial_error(draws: Draws, series: np.ndarray) -> tuple[float, float]:
+def _serial_error(draws: Draws, series: np.ndarray, ess_of: EssOfMean) -> tuple[float, float]:
     chains = draws.by_chain(series)
-    error, freedom = _error_of_chains(chains)
+    error, freedom = _error_of_chains(chains, ess_of)
     if draws.ensemble:
         # Walkers steer each other, so only their average is a chain. But a short one can
         # understate its error by chance, which the walkers' scatter does not.
-        together, freedom = _error_of_chains(chains.mean(axis=0, keepdims=True))
+        together, freedom = _error_of_chains(chains.mean(axis=0, keepdims=True), ess_of)
         error = max(error, together)
     return error, freedom
 
 
-def _error_of_chains(chains: np.ndarray) -> tuple[float, float]:
-    """ArviZ estimates it from batch means, which takes the same time however long the chains."""
+def _error_of_chains(chains: np.ndarray, ess_of: EssOfMean) -> tuple[float, float]:
+    """From batch means, whose ESS takes the same time however long the chains."""
     count, length = chains.shape
     size = max(1, length // max(32, BATCHES // count))
-    batches = chains[:, length % size :].reshape(count, -1, size).mean(axis=2, dtype=float)
-    sd = batches.std(ddof=1)
-    if not sd > 0:
+    batches = batch_means(np.ascontiguousarray(chains), size)
+    mean, variance = mean_and_variance(batches.ravel())
+    if not variance > 0:
         return 0.0, np.inf
-    ess = float(array_stats.ess((batches - batches.mean()) / sd, method="mean"))
+    sd = np.sqrt(variance * batches.size / (batches.size - 1))
+    ess = ess_of((batches - mean) / sd)
     # The estimate sums about five noisy autocorrelations for each effective draw's span.
     return sd / np.sqrt(ess), max(1.0, ess / 5)
 

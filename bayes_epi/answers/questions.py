@@ -8,7 +8,7 @@ from typing import Any, Protocol
 import numpy as np
 
 from bayes_epi.answers.narrative import At, Quantity
-from bayes_epi.diagnostics import FEWEST_PER_CHAIN, mean_error
+from bayes_epi.diagnostics import FEWEST_PER_CHAIN, reported_error
 from bayes_epi.draws import Draws
 from bayes_epi.errors import InputError
 from bayes_epi.expressions import evaluate
@@ -114,7 +114,7 @@ def answer(quantity: Quantity, draws: Draws) -> Answer:
         return Answer(label, kind, mean=nan, sd=nan, q025=nan, q50=nan, q975=nan, mcse_mean=nan)
     method: Any = "inverted_cdf" if kind in ("count", "probability") else "linear"
     low, middle, high = np.quantile(values, [0.025, 0.5, 0.975], method=method).tolist()
-    error = mean_error(draws, values)[0] if min(draws.lengths) >= FEWEST_PER_CHAIN else np.nan
+    error = reported_error(draws, values) if min(draws.lengths) >= FEWEST_PER_CHAIN else np.nan
     return Answer(
         label,
         kind,

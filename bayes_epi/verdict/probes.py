@@ -8,11 +8,12 @@ mapped to a standard normal's, so that they behave alike for any skew or tail.
 from collections.abc import Iterator
 from dataclasses import dataclass
 from functools import cached_property
-from itertools import combinations
 
 import numpy as np
+from numba import njit
 from scipy.special import ndtr
 
+from bayes_epi.batches import mean_and_variance
 from bayes_epi.diagnostics import mean_error, weights_ess
 from bayes_epi.draws import Draws
 
@@ -84,7 +85,7 @@ class Yardstick:
     def scores(self, draws: Draws) -> np.ndarray:
         scores = np.empty(draws.values.shape, dtype=np.float32)
         for j, series in enumerate(draws.values):
-            scores[j] = np.interp(series, *self.knots[j])
+            _interpolate(np.ascontiguousarray(series, float), *self.knots[j], scores[j])
         return scores
 
     def pairs_for(self, draws: Draws, share: float) -> Pairs:
@@ -92,13 +93,12 @@ class Yardstick:
 
         Choosing by the pooled correlation, not by either side's, leaves the differences unbiased.
         """
-        size = len(self.names)
-        pairs = [p for p in combinations(range(size), 2) if abs(self.correlation[p]) < ONE_LINE]
+        pairs = np.argwhere(np.triu(np.abs(self.correlation) < ONE_LINE, 1))
         if len(pairs) > MOST_PAIRS:
             pooled = share * correlations(self.scores(draws)) + (1 - share) * self.correlation
-            strength = np.abs(pooled[tuple(np.transpose(pairs))])
-            pairs = [pairs[i] for i in np.sort(np.argsort(-strength)[:MOST_PAIRS])]
-        return tuple(pairs)
+            strength = np.abs(pooled[tuple(pairs.T)])
+            pairs = pairs[np.sort(np.argsort(-strength)[:MOST_PAIRS])]
+        return tuple((i, j) for i, j in pairs.tolist())
 
     def series(
         self, draws: Draws, log_density: np.ndarray | None, pairs: Pairs
@@ -155,13 +155,20 @@ class Yardstick:
 
 
 def _reading(draws: Draws, probe: Probe, series: np.ndarray) -> Reading:
-    mean = draws.mean(series)
-    if series.dtype == bool:
-        variance = mean * (1 - mean)
-    else:
-        variance = draws.mean(np.square(series - series.dtype.type(mean)))
+    mean, variance = _moments(draws, series)
     error, freedom = mean_error(draws, series)
     return probe, mean, variance, variance / error**2 if error and variance > 0 else np.inf, freedom
+
+
+def _moments(draws: Draws, series: np.ndarray) -> tuple[float, float]:
+    plain = draws.weights is None
+    if series.dtype == bool:
+        mean = np.count_nonzero(series) / series.size if plain else draws.mean(series)
+        return mean, mean * (1 - mean)
+    if plain:
+        return mean_and_variance(series)
+    mean = draws.mean(series)
+    return mean, draws.mean(np.square(series - series.dtype.type(mean)))
 
 
 def _gathered(draws: Draws, rows: list[Reading]) -> Readings:
@@ -184,6 +191,26 @@ def correlations(rows: np.ndarray) -> np.ndarray:
     covariance = rows @ rows.T / rows.shape[1] - np.outer(mean, mean)
     sd = np.sqrt(np.maximum(np.diag(covariance), 1e-12))
     return covariance / np.outer(sd, sd)
+
+
+@njit(cache=True, nogil=True, error_model="numpy")
+def _interpolate(
+    series: np.ndarray, values: np.ndarray, scores: np.ndarray, out: np.ndarray
+) -> None:
+    """As np.interp, whose search is slow for draws in no order. Counting knots needs no guess."""
+    last = values.size - 1
+    for i in range(series.size):
+        draw, passed = series[i], 0
+        for knot in range(values.size):
+            passed += values[knot] <= draw
+        if np.isnan(draw):
+            out[i] = np.nan
+        elif passed == 0 or passed > last:
+            out[i] = scores[min(passed, last)]
+        else:
+            below = passed - 1
+            slope = (scores[passed] - scores[below]) / (values[passed] - values[below])
+            out[i] = slope * (draw - values[below]) + scores[below]
 
 
 def _common_values(series: np.ndarray) -> list[float]:

@@ -4,6 +4,9 @@ A right chain that has not left a small mode looks the same, so this withholds `
 convicts nobody.
 """
 
+from collections.abc import Callable
+from functools import partial
+
 import numpy as np
 
 from bayes_epi.diagnostics import FEWEST_PER_CHAIN, mean_error
@@ -16,6 +19,7 @@ from bayes_epi.verdict.probes import Yardstick
 FALSE_DOUBT = 0.002  # the chance that right chains are held up
 MANY = 8  # chains, whose scatter then shows each one's error however short it is
 LEAST_ESS = 100  # for one of a few chains to show its own error
+LEAST_ERROR = 0.01  # in sds, of the reference
 REACH = 3.5  # sds along an axis, as far as normal scores go
 
 
@@ -37,7 +41,8 @@ def odd_chain(
             if not (sd := measure(ours).std()) > 0:
                 continue
             series = (measure(theirs) - measure(ours).mean()) / sd
-            if found := _furthest(draws, series, tolerance, level):
+            zero_error = partial(mean_error, reference, measure(ours) / sd)
+            if found := _furthest(draws, series, zero_error, tolerance, level):
                 return (
                     f"Chain {found[0] + 1} of {len(draws.lengths)} differs from the reference: its "
                     f"{what} of {label} is too {'high' if found[1] > 0 else 'low'} by about "
@@ -48,9 +53,16 @@ def odd_chain(
 
 
 def _furthest(
-    draws: Draws, series: np.ndarray, tolerance: float, level: float
+    draws: Draws,
+    series: np.ndarray,
+    zero_error: Callable[[], tuple[float, float]],
+    tolerance: float,
+    level: float,
 ) -> tuple[int, float] | None:
-    """The chain whose mean is furthest from 0, and that mean, if it is clearly too far."""
+    """The chain whose mean is furthest from 0, and that mean, if it is clearly too far.
+
+    `zero_error` gives the error of the reference that sets the 0.
+    """
     lengths = np.array(draws.lengths)
     firsts = np.cumsum(lengths) - lengths
     weights = np.ones(draws.size) if draws.weights is None else draws.weights
@@ -70,6 +82,6 @@ def _furthest(
     elif max(errors)[0] ** 2 > 1 / LEAST_ESS:
         return None
     error, freedom = max(errors)
-    reference_error = 0.01  # of the 20,000 draws that set the 0
+    reference_error = max(LEAST_ERROR, zero_error()[0])
     clear = abs(means[chain]) > np.hypot(error, reference_error) * critical_value(level, freedom)
     return (chain, float(means[chain])) if clear else None

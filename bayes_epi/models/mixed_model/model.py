@@ -310,6 +310,9 @@ class MixedRegression(DataModel):
         own = [m for each in self.groupings for m in shape_of_effects(each, one, sets, rng)]
         return replace(evidence, measures=[*evidence.measures, *own])
 
+    def survival_curves(self, draws: Draws, rng: np.random.Generator, private: bool) -> Any:
+        return self.fixed.survival_curves(draws, rng, private)
+
     def predictive(
         self, draws: Draws, rng: np.random.Generator, private: bool
     ) -> Predictive | None:

@@ -38,6 +38,7 @@ class Draws:
     # For resampled draws: a number that all copies of one particle share.
     particles: np.ndarray | None = field(default=None, repr=False)
     log_densities: np.ndarray | None = field(default=None, repr=False)  # as the sampler saved them
+    run_lengths: tuple[int, ...] | None = None  # of the whole chains, if these are only their ends
 
     @classmethod
     def from_arrays(cls, arrays: Mapping[str, np.ndarray]) -> Self:
@@ -71,6 +72,15 @@ class Draws:
     @property
     def size(self) -> int:
         return self.values.shape[1]
+
+    @property
+    def lengths_drawn(self) -> tuple[int, ...]:
+        """Of the chains as they were run and summarised, however little of them was kept."""
+        return self.run_lengths or self.lengths
+
+    @property
+    def size_drawn(self) -> int:
+        return sum(self.lengths_drawn)
 
     @property
     def is_plain(self) -> bool:
@@ -152,6 +162,12 @@ class Draws:
     def thinned(self, most: int) -> Self:
         """At most about `most` evenly spaced draws."""
         return self if self.size <= most else self.sliced(step=-(-self.size // most))
+
+    def shortened(self, length: int) -> Self:
+        """The end of each chain. Unlike thinning, that keeps its autocorrelation."""
+        if max(self.lengths) <= length:
+            return self
+        return replace(self.sliced(-length), run_lengths=self.lengths_drawn)
 
     def noting(self, *notes: str) -> Self:
         return replace(self, notes=(*self.notes, *notes))

@@ -7,6 +7,7 @@ from dataclasses import replace
 import bayes_epi
 from bayes_epi.catalogue import EXAMPLES
 from bayes_epi.cli import delivery, each, folders
+from bayes_epi.cli.abridge import abridged
 from bayes_epi.cli.calibrate import calibrate as calibrate
 from bayes_epi.errors import InputError
 from bayes_epi.io import results
@@ -62,17 +63,16 @@ def _run_all(options: Namespace) -> str:
     delivery.require_writable(out, ["index.html"], options)
     for name in EXAMPLES:
         delivery.require_writable(out / name, delivery.REPORT_FILES, options)
-    found = {}
+    found, reports = {}, {}
     for name in EXAMPLES:
         log.info("== %s", name)
         result = _run(name, options, one_of=len(EXAMPLES))
-        found[name] = replace(result, command=delivery.command(options))
+        whole, found[name] = abridged(replace(result, command=delivery.command(options)))
+        reports[name] = {} if options.no_report else documents(whole, indexed=True)
     # Saving starts only now, so that a failure above leaves an earlier set whole.
     for name, result in found.items():
         log.info("saving %s", name)
-        results.save(
-            result, out / name, {} if options.no_report else documents(result, indexed=True)
-        )
+        results.save(result, out / name, reports[name])
     index = {} if options.no_report else {"index.html": index_page(found)}
     results.save_index(found, out, index)
     if options.json:

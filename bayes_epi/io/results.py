@@ -332,6 +332,7 @@ def _fit(name: str, entry: dict[str, Any], tree: xr.DataTree, file: Path) -> Fit
             for key in ("acceptance", "seconds", "divergences", "tuning", "ensemble")
         },
         notes=tuple(entry["notes"]),
+        run_lengths=tuple(entry.get("run_lengths") or ()) or None,
         **{name: array.to_numpy() for name, array in per_draw.items()},
     )
     return Fit(

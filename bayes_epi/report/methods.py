@@ -79,7 +79,7 @@ def _model(about: Description) -> str:
 
 
 def _sampling(reference: Fit, result: Result) -> str:
-    lengths, tuning = reference.draws.lengths, reference.draws.tuning
+    lengths, tuning = reference.draws.lengths_drawn, reference.draws.tuning
     chains = "one chain" if len(lengths) == 1 else f"{len(lengths)} chains"
     warm_up = f" after {count(tuning['warm_up'])} of warm-up" if "warm_up" in tuning else ""
     chosen = [f"{words} {tuning[key]:g}" for key, words in TUNING.items() if key in tuning]

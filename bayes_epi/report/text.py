@@ -240,7 +240,7 @@ def _samplers(result: Result) -> list[str]:
                 name,
                 "reference" if name == result.reference and result.compared else fit.verdict,
                 number(fit.resolution, 0.1),
-                count(fit.draws.size),
+                count(fit.draws.size_drawn),
                 f"{sum(rates) / len(rates):.0%}" if rates else "–",
                 number(fit.seconds, 0.1) if fit.seconds else "–",
                 count(np.min(speeds or np.nan)),

@@ -52,7 +52,10 @@ def test_all_writes_an_index(tmp_path, capsys, monkeypatch):
     ]
     assert 'href="../index.html"' in (tmp_path / "here/new-haven/report.html").read_text()
     assert 'href="new-haven/report.html"' in (tmp_path / "here/index.html").read_text()
-    assert bayes_epi.load("here/airline-fatalities").verdict == "agree"
+    loaded = bayes_epi.load("here/airline-fatalities")
+    assert loaded.verdict == "agree"
+    assert [fit.draws.lengths for fit in loaded.fits.values()] == [(2_500,) * 4, (500,) * 4]
+    assert "Only the last 500" in (tmp_path / "here/airline-fatalities/report.html").read_text()
 
 
 @pytest.mark.parametrize(

@@ -60,7 +60,7 @@ def _stretches(fits: list[Fit], name: str) -> dict[str, np.ndarray]:
 
 def _lags(fits: list[Fit], name: str) -> int:
     """Enough to see the slowest sampler's curve come down."""
-    spans = np.nan_to_num([fit.draws.size / fit.parameters[name]["ess_bulk"] for fit in fits])
+    spans = np.nan_to_num([f.draws.size_drawn / f.parameters[name]["ess_bulk"] for f in fits])
     return int(np.clip(3 * spans.max(), FEWEST_LAGS, MOST_LAGS))
 
 

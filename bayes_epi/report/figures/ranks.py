@@ -42,7 +42,8 @@ def _nearly_independent(fit: Fit, name: str) -> np.ndarray:
     chains = chains_of(fit.draws, name)
     if len(chains) == 1:
         chains = np.array_split(chains[0], 2)
-    ess = np.nan_to_num(fit.parameters[name]["ess_bulk"], nan=fit.draws.size)
+    share_kept = fit.draws.size / fit.draws.size_drawn
+    ess = np.nan_to_num(share_kept * fit.parameters[name]["ess_bulk"], nan=fit.draws.size)
     wanted = int(np.clip(ess / max(2, len(fit.draws.lengths)) / 2, FEWEST, MOST))
     kept = min(wanted, *(chain.size for chain in chains))
     return np.array([spaced(chain, kept) for chain in chains])

@@ -18,10 +18,12 @@ def count_columns(cells: pd.DataFrame, used: list[int], spare: list[int]) -> lis
     text = cells[used + spare].apply(as_text)
     if not all(_classifies(text[at]) for at in used):
         return []
+    # The table may also be split by columns that this model leaves out. Row numbers are not among
+    # them, as they would make any rows look distinct.
+    splitting = [at for at in spare if _classifies(text[at]) and not text[at].is_unique]
     found = []
     for candidate in spare:
-        # The table may also be split by columns that this model leaves out.
-        strata = [at for at in spare if at != candidate and _classifies(text[at])]
+        strata = [at for at in splitting if at != candidate]
         crossed = _each_pattern_once(text[used]) or _each_pattern_once(text[used + strata])
         if crossed and _may_be_counts(text[candidate]):
             found.append(candidate)

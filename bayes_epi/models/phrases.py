@@ -1,6 +1,6 @@
 """An answer in words, and the values at which a user asks for predictions."""
 
-from collections.abc import Mapping
+from collections.abc import Mapping, Sequence
 
 import numpy as np
 
@@ -11,11 +11,14 @@ from bayes_epi.result import Answer
 from bayes_epi.wording import count, listed, number, ratio
 
 
-def interval(answer: Answer, unit: str = "") -> str:
-    """The median and its interval: "51.2 (95% interval 50.8 to 51.5)". A rate is per `unit`."""
+def interval(answer: Answer, unit: str = "", beside: Sequence[Answer] = ()) -> str:
+    """The median and its interval: "51.2 (95% interval 50.8 to 51.5)". A rate is per `unit`.
+
+    Answers that stand `beside` each other in a sentence get the same number of decimals.
+    """
     if answer.kind == "count":
         return f"{count(answer.q025)} to {count(answer.q975)}"
-    width = min(answer.q975 - answer.q025, 10 * abs(answer.q50) or np.inf) * 2.5
+    width = _common_width([answer, *beside]) * 2.5
     factor, sign = answer.per, "%" if answer.per == 100 else ""
     figures = answer.q50, answer.q025, answer.q975
     middle, low, high = (number(factor * value, factor * width) + sign for value in figures)
@@ -24,6 +27,13 @@ def interval(answer: Answer, unit: str = "") -> str:
     if unit:
         middle += f" per {answer.per:,} {unit}" if answer.per > 1 else f" per unit of {unit}"
     return f"{middle} (95% interval {low} to {high})"
+
+
+def _common_width(answers: Sequence[Answer]) -> float:
+    """The widest interval sets the decimals, unless they would round another's figures away."""
+    widths = [each.q975 - each.q025 for each in answers]
+    sizes = [abs(each.q50) or np.inf for each in answers]
+    return min(max(widths), 10 * min(*widths, *sizes))
 
 
 def numbers_at(at: At, headers: Mapping[str, str]) -> dict[str, list[float]]:

@@ -10,6 +10,7 @@ from bayes_epi.wording import number, ratio
 
 POOLED, NEW_STUDY = "pooled ", " in a new study"  # in the labels of a meta-analysis's answers
 WIDEST_RATIOS = (1e-3, 1e3)
+NARROW = 0.1  # of its lower end: a shorter interval needs more digits than journals give a ratio
 
 
 @dataclass(frozen=True)
@@ -92,7 +93,7 @@ def _ends(rows: list[Row]) -> list[float]:
 
 def _row(answer: Answer, of_studies: bool, overall: bool = False) -> Row:
     if answer.kind == "ratio" or of_studies:
-        median, *ends = (_shown(q, answer) for q in (answer.q50, answer.q025, answer.q975))
+        median, *ends = _shown(answer, answer.q50, answer.q025, answer.q975)
         interval = " to ".join(ends)
     else:
         median, interval, _, _ = answer_numbers(answer)
@@ -101,13 +102,18 @@ def _row(answer: Answer, of_studies: bool, overall: bool = False) -> Row:
     return Row(answer_label(answer), posterior, _own(answer), answer.counts, overall)
 
 
-def _shown(value: float, answer: Answer) -> str:
-    return ratio(value) if answer.kind == "ratio" else number(value, 10 * answer.sd)
+def _shown(answer: Answer, middle: float, low: float, high: float) -> list[str]:
+    values = middle, low, high
+    if answer.kind != "ratio":
+        return [number(value, 10 * answer.sd) for value in values]
+    if 0 < high - low < NARROW * low:
+        return [number(value, 10 * (high - low)) for value in values]
+    return [ratio(value) for value in values]
 
 
 def _own(answer: Answer) -> Mark:
     """A result saved before intervals were kept has the estimate alone."""
     values = answer.observed_low, answer.observed, answer.observed_high
-    low, middle, high = (_shown(value, answer) for value in values)
+    middle, low, high = _shown(answer, answer.observed, answer.observed_low, answer.observed_high)
     has_interval = all(map(math.isfinite, values))
     return Mark(*values, f"{middle} ({low} to {high})" if has_interval else middle)

@@ -207,7 +207,8 @@ BOTH = BCG.assign(yi=-BCG.ablat / 50, vi=0.1)
         (BCG, {"formula": "~ study"}, "too few"),
         (BCG, {"formula": "~ zone - 1"}, "always has its pooled effect"),
         (BCG, {"formula": "~ (1 | zone)"}, "only moderators"),
-        (BCG, {"formula": "yi ~ zone"}, "left of the formula empty"),
+        (BCG, {"formula": "yi ~ zone"}, "no column 'yi'.*leave the left empty"),
+        (BOTH, {"formula": "ablat ~ year", "columns": {"estimate": "none"}}, "Leave one out"),
     ],
 )
 def test_doubtful_tables_are_asked_about(studies, options, complaint):
@@ -273,3 +274,10 @@ def test_a_forest_of_differences_and_one_saved_without_intervals():
     assert (forest.measure, forest.no_effect, forest.rows[-1].overall) == ("mean difference", 0, 1)
     own = forest.rows[0].own
     assert own.middle == pytest.approx(np.exp(Y[0])) and "to" not in own.figures
+
+
+def test_the_left_of_a_formula_names_the_estimates():
+    studies = PLAIN.assign(adjusted=Y / 2, dose=np.arange(len(Y)))
+    problem = meta(studies, formula="adjusted ~ dose")
+    np.testing.assert_allclose(problem.own.values, Y / 2)
+    assert problem.coefficients == ("d", "dose")

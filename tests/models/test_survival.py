@@ -293,3 +293,10 @@ def test_bad_input_is_refused(change, formula, family, message):
 def test_a_risk_needs_a_time():
     with pytest.raises(InputError, match="--predict time=T"):
         model(LUNG, PLAIN, measure="risk-ratio")
+
+
+@pytest.mark.parametrize("family", ["cox", "weibull"])
+@pytest.mark.parametrize("formula", [PLAIN, f"{PLAIN} + (1 | g)"])
+def test_the_hazard_ratio_may_be_asked_for(formula, family):
+    asked = model(LUNG, formula, family, measure="hazard-ratio")
+    assert asked.in_prose() == model(LUNG, formula, family).in_prose()

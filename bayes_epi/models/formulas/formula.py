@@ -20,6 +20,7 @@ from bayes_epi.io.tables.table import Table
 from bayes_epi.io.tables.values import numbers_or_years
 from bayes_epi.models.formulas.designs import Surv, take_strata, take_surv
 from bayes_epi.models.formulas.r_spellings import (
+    instead_of,
     take_cbind,
     take_offset,
     take_references,
@@ -232,6 +233,8 @@ def _columns_in(factor: Any) -> list[str]:
             raise ValueError
         return [stand_ins.get(name, name) for name in _vetted(ast.parse(plain, mode="eval").body)]
     except (SyntaxError, ValueError):
+        if remedy := instead_of(factor.expr):
+            raise InputError(f"The formula cannot use {factor.expr}. {remedy}") from None
         raise InputError(
             f"The formula cannot use {factor.expr}. A term may hold columns, numbers, + - * / **, "
             f"comparisons and {', '.join(sorted(FUNCTIONS))}. "

@@ -11,6 +11,25 @@ RELEVEL = re.compile(
 )
 OFFSET = re.compile(rf"(?:\+|(?<=~))\s*offset\(\s*log\(\s*({NAME})\s*\)\s*\)")
 CBIND = re.compile(rf"\s*cbind\(\s*({NAME})\s*,\s*({NAME})\s*(-\s*\1\s*)?\)\s*(?=~)")
+_RANDOM = "For a normal random intercept, write (1 | GROUP)."
+_SPLINE = "For a spline, write bs(COLUMN, df=4)."
+# R's terms that we lack. The nearest of ours is another model, so the user must choose it.
+INSTEAD = {
+    "frailty": _RANDOM,
+    "cluster": "There are no robust standard errors. If the term only joins one person's rows, "
+    f"and nobody has two events, leave it out. {_RANDOM}",
+    "tt": "For an effect that changes with time, split the rows and use Surv(start, stop, event).",
+    "ns": _SPLINE,
+    "pspline": _SPLINE,
+    "rcs": _SPLINE,
+    "s": _SPLINE,
+}
+
+
+def instead_of(term: str) -> str:
+    """What to write for one of R's terms that we lack, such as frailty.gaussian(x); else empty."""
+    call = re.match(r"(\w+)[\w.]*\(", term)
+    return INSTEAD.get(call[1], "") if call else ""
 
 
 def translated(text: str) -> str:

@@ -39,6 +39,22 @@ class Offer:
         self.place = data if isinstance(data, str | PathLike) else "the data"
         self.headers, self.columns, self.options = read_headers(data), columns, options
         self.measure = asked_for(options.get("measure"))
+        if left := options.get("formula", "").rpartition("~")[0].strip().strip("`"):
+            self._take_as_estimate(left)
+
+    def _take_as_estimate(self, header: str) -> None:
+        """As metafor reads yi ~ x."""
+        if header not in self.headers:
+            raise InputError(
+                f"{self.place} has no column {header!r}. Put the estimates' header on the left of "
+                f"the formula, or leave the left empty. The headers are {quoted(self.headers)}."
+            )
+        if (given := self.columns.get(ESTIMATE.name, header)) != header:
+            raise InputError(
+                f"The formula takes the estimates from {header!r}, but --column says {given!r}. "
+                "Leave one out."
+            )
+        self.columns = {**self.columns, ESTIMATE.name: header}
 
     def candidates(self, role: Role) -> list[str]:
         if (given := self.columns.get(role.name)) is not None:

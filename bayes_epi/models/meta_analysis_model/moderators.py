@@ -20,12 +20,7 @@ NOT_A_MODERATOR = r"\||\b(strata|spatial|offset)\("
 def formula_in(options: Mapping[str, str]) -> Formula | None:
     if (text := options.get("formula")) is None:
         return None
-    left, _, terms = text.rpartition("~")
-    if left.strip():
-        raise InputError(
-            f"Leave the left of the formula empty, as in '~ {terms.strip()}'. The estimates' "
-            "column is named with --column estimate=HEADER."
-        )
+    terms = text.rpartition("~")[2]  # the left, if any, chose the estimates' column
     if re.search(NOT_A_MODERATOR, terms):
         raise InputError(
             "A meta-analysis's formula takes only moderators, as in '~ latitude + design'. "

@@ -65,6 +65,7 @@ class MixedRegression(DataModel):
         self.fixed = fixed = fixed_effects_class(options)(
             self.name, self.title, self.table, options
         )
+        fixed.whole_formula = self.options["formula"]
         self.likelihood = fixed.likelihood
         terms = take_random_terms(self.options["formula"])[1]
         self.groupings, self.neighbours = read_structure(
@@ -81,8 +82,8 @@ class MixedRegression(DataModel):
             if grouping.areas:
                 self.prior_families[SHARE] = (Beta,)
         rows = self.likelihood.source.size * (ROW_COST + len(fixed.terms) + 5 * len(terms))
-        self.cost = rows + 10 * len(effects)
-        self.gradient_cost = 3_000 + self.cost + 40 * len(effects)
+        self.gradient_cost = 4_000 + rows + 50 * len(effects)
+        self.cost = 5_000 + rows + 10 * len(effects)
         self.cost += sum(len(each.levels) ** 2 / 5 for each in self.groupings if each.areas)
 
     @cached_property

@@ -12,6 +12,8 @@ from bayes_epi.result import Answer
 from bayes_epi.wording import listed
 
 FEW_GROUPS = 5
+# Unlike a rate ratio, these are further from 1 within a group than across the population.
+WITHIN_GROUP = {"odds ratio": "An odds ratio", "hazard ratio": "A hazard ratio"}
 LABELS_SHOWN = (
     "Each group's label and estimate are in the report and the saved files. If the groups are "
     "people, give them codes that identify nobody."
@@ -54,7 +56,8 @@ def method(fixed: str, groupings: Sequence[Grouping]) -> str:
         else:
             correlated = "correlated " if len(kinds) > 1 else ""
             parts.append(f"a {correlated}random {listed(kinds)} for each {grouping.name}")
-    return f"{fixed.rstrip(',')}, with {listed(parts)},"
+    joint = "and with" if ", with " in fixed else "with"
+    return f"{fixed.rstrip(',')}, {joint} {listed(parts)},"
 
 
 def sample(fixed: str, groupings: Sequence[Grouping]) -> str:
@@ -95,8 +98,8 @@ def spread(groupings: Sequence[Grouping], family: Family, answers: Mapping[str, 
         if grouping.areas:
             share = interval(replace(answers[SHARE], per=100))
             sentences.append(f"Of that variance, {share} is spatial.")
-    if family.size_role == "trials" and not all(each.areas for each in groupings):
-        sentences.append(f"An odds ratio compares within one {groupings[-1].name}.")
+    if family.effect in WITHIN_GROUP and not all(each.areas for each in groupings):
+        sentences.append(f"{WITHIN_GROUP[family.effect]} compares within one {groupings[-1].name}.")
     return " ".join(sentences)
 
 

@@ -22,6 +22,8 @@ from bayes_epi.models.regression_model.standardise import Sample
 from bayes_epi.result import Answer
 from bayes_epi.wording import listed, percent
 
+PLAINLY_AN_EVENT = ("1", "yes", "y", "true", "t")
+
 
 class Answers:
     def __init__(
@@ -56,11 +58,14 @@ class Answers:
         return by_stratum(self.design, self.table.weights, self.asked.by)
 
     @property
+    def event(self) -> str:
+        """The value that counted as the event. Empty if that goes without saying."""
+        value = self.table.event.get(self.formula.response, "1")
+        return "" if value.lower() in PLAINLY_AN_EVENT else value
+
+    @property
     def outcome(self) -> str:
-        """With the value that counted as the event, unless that goes without saying."""
-        response = self.formula.response
-        event = self.table.event.get(response, "1")
-        return response if event.lower() in ("1", "yes", "true") else f"{response} = {event}"
+        return f"{self.formula.response} = {self.event}" if self.event else self.formula.response
 
     @property
     def _overall(self) -> str:

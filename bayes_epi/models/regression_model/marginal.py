@@ -1,6 +1,6 @@
 """The exposure's effect on the whole sample: risks, rates or means, and how they compare."""
 
-from collections.abc import Iterator, Mapping
+from collections.abc import Iterator, Mapping, Sequence
 from dataclasses import dataclass, replace
 
 import numpy as np
@@ -105,10 +105,10 @@ class Marginal:
         if measure.is_ratio and not rest:
             found.append(f"The probability that it is above 1 is {percent(answer.above_one)}.")
         if len(self.levels) == 2:
+            means = [answers[self._mean_label(level)] for level in self.levels]
             low, high = (
-                f"{self._figure(answers[self._mean_label(level)], is_level=True)} at "
-                f"{level.name} {level.words}"
-                for level in self.levels
+                f"{self._figure(mean, among=means)} at {level.name} {level.words}"
+                for mean, level in zip(means, self.levels, strict=True)
             )
             found.append(f"The {self.of} is {high}, and {low}.")
         if self.asked.by and not effects.interacts(self.sample.design, self.asked.by):
@@ -123,15 +123,16 @@ class Marginal:
             found.append(f"The table has {len(rest) - MOST_IN_HEADLINE} more.")
         return found
 
-    def _figure(self, answer: Answer, is_level: bool = False) -> str:
+    def _figure(self, answer: Answer, among: Sequence[Answer] = ()) -> str:
+        """A level's own risk, rate or mean comes `among` those of all the levels."""
         if answer.kind == "ratio":
             return interval(answer)
         if self.sample.family.size_role != "trials":
-            return interval(answer, unit=self.sample.table.headers.get(SIZE, ""))
+            return interval(answer, self.sample.table.headers.get(SIZE, ""), among)
         if self.per != 100:
-            return interval(answer, unit="at risk")
-        if is_level:
-            return interval(answer)
+            return interval(answer, "at risk", among)
+        if among:
+            return interval(answer, beside=among)
         # "2%" could be read as a relative change.
         points = replace(answer, per=1, q025=100 * answer.q025, q975=100 * answer.q975)
         middle, _, ends = interval(replace(points, q50=100 * answer.q50)).partition(" ")

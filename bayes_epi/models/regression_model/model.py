@@ -56,6 +56,7 @@ REPLICATES = 500
 class Regression(DataModel):
     option_names = ("formula", "family", "measure", "by", "neighbours")
     groups: GroupEffects | None = None  # set if this is the fixed part of a mixed model
+    whole_formula = ""  # with the random terms, if so
     asked = measures.Asked()
     absorbs_intercept = False  # as matched sets do, or a baseline hazard
 
@@ -298,7 +299,9 @@ class Regression(DataModel):
 
     def roles_filled(self) -> dict[str, str]:
         headers = self.table.headers
-        found = {"outcome": self._answers.outcome}
+        found = {"outcome": self.formula.response}
+        if event := self._answers.event:
+            found["outcome"] += f" ({event} is the event)"
         if self.formula.covariates:
             found["covariates"] = ", ".join(headers[name] for name in self.formula.covariates)
         if SIZE in self.table:
@@ -306,8 +309,13 @@ class Regression(DataModel):
         return found | self.frequency_column()
 
     def in_prose(self) -> tuple[str, str]:
-        method = prose.method(self.family, self.formula, self._answers.outcome)
-        return method, prose.sample(self.family, self.table, self.rows, self.counted)
+        method = prose.method(self.family, self.formula, self._answers.outcome, self.whole_formula)
+        return method, prose.sample(self.family, self.table, self.rows, self.counted, self.row_noun)
+
+    @property
+    def row_noun(self) -> str:
+        """The rows of one group may be one person's visits."""
+        return "observations" if self.groups else "individuals"
 
     def prior_words(self) -> str:
         wide = self._wide_priors()

@@ -15,20 +15,23 @@ from bayes_epi.wording import count, listed
 PER = "per standard deviation of a continuous covariate, or from 0 to 1 of an indicator"
 
 
-def method(family: Family, formula: Formula, outcome: str) -> str:
+def method(family: Family, formula: Formula, outcome: str, whole_formula: str = "") -> str:
+    text = (whole_formula or formula.text).strip()
     first, *others = formula.covariates or [""]
     words = f"a Bayesian {family.method} of {outcome}"
     if first:
         words += f" on {first}"
     if others:
         words += f", adjusted for {listed(others, len(others))},"
-    if re.search(r"[:*(]", formula.text):
-        words = f"{words.rstrip(',')} (model formula: {formula.text.strip()})"
+    if re.search(r"[:*(]", text):
+        words = f"{words.rstrip(',')} (model formula: {text})"
     return words
 
 
-def sample(family: Family, table: Table, rows: Rows, counted: Callable[[str], str]) -> str:
-    """`counted` puts the number of records before a noun."""
+def sample(
+    family: Family, table: Table, rows: Rows, counted: Callable[[str], str], row_noun: str
+) -> str:
+    """`counted` puts the number of records before a noun. `row_noun` is for yes-or-no rows."""
     if not family.size_role:
         return counted("observations")
     events, size = count(rows.weight @ rows.y), count(rows.weight @ rows.size)
@@ -36,7 +39,7 @@ def sample(family: Family, table: Table, rows: Rows, counted: Callable[[str], st
         time = f" in {size} {table.headers[SIZE]}" if SIZE in table else ""
         return f"{counted('counts')} ({events} events{time})"
     if SIZE not in table:
-        return f"{counted('individuals')} ({events} events)"
+        return f"{counted(row_noun)} ({events} events)"
     groups = f" in {counted('groups')}" if len(table) + table.incomplete > 1 else ""
     return f"{size} individuals{groups} ({events} events)"
 

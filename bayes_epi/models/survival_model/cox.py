@@ -99,7 +99,7 @@ class Cox(Survival, Conditional):
         return lines, {"h0": f"the baseline hazard{each}, which may have any shape"} | meanings
 
     def _details(self) -> list[str]:
-        details = ["the partial likelihood and Efron's method for ties"]
+        details = ["Efron's partial likelihood for ties"]
         if self.formula.strata:
             details.append(f"a baseline hazard for each {listed(self.formula.strata)}")
         return details

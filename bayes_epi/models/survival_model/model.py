@@ -64,13 +64,14 @@ class Survival(Regression):
         return super().roles_filled() | {role: header for role, header in design.items() if header}
 
     def in_prose(self) -> tuple[str, str]:
-        method = prose.method(self.family, self.formula, f"time to {self._answers.outcome}")
-        details = [*self._details(), *(["late entry"] if self.surv.start else [])]
+        outcome = f"time to {self._answers.outcome}"
+        method = prose.method(self.family, self.formula, outcome, self.whole_formula)
+        details = [*(["start-stop follow-up"] if self.surv.start else []), *self._details()]
         if details:
             method = f"{method.rstrip(',')}, with {listed(details)},"
-        records = self.counted("periods of follow-up" if self.surv.start else "individuals")
+        records = self.counted("periods of follow-up" if self.surv.start else self.row_noun)
         events, time = count(self.follow_up.events), count(self.follow_up.time_at_risk)
-        return method, f"{records} ({events} events; {self.surv.stop} at risk, {time} in all)"
+        return method, f"{records} ({events} events; total time at risk {time})"
 
     def _details(self) -> list[str]:
         """For the methods, each completing "with ..."."""

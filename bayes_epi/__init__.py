@@ -3,6 +3,7 @@
 from importlib import import_module
 from typing import TYPE_CHECKING, Any
 
+from bayes_epi.garbage import collected_seldom
 from bayes_epi.io.cache_folders import redirect_if_read_only
 
 if TYPE_CHECKING:
@@ -64,7 +65,8 @@ _HOMES = {
 
 def __getattr__(name: str) -> Any:
     if name in _HOMES:
-        return getattr(import_module(f"bayes_epi.{_HOMES[name]}"), name)
+        with collected_seldom():
+            return getattr(import_module(f"bayes_epi.{_HOMES[name]}"), name)
     if name in __all__:
         return import_module(f"bayes_epi.{name}")
     raise AttributeError(f"bayes_epi has no {name!r}")

@@ -8,6 +8,7 @@ from typing import TYPE_CHECKING, Any, Literal
 import numpy as np
 
 from bayes_epi.draws import Draws
+from bayes_epi.garbage import collected_seldom
 
 if TYPE_CHECKING:
     import pandas as pd
@@ -282,6 +283,7 @@ class Result:
 
         return methods(self)
 
+    @collected_seldom()
     def report(self, path: str | Path = "report.html") -> Path:
         """Write the report, as one HTML file that needs nothing else."""
         from bayes_epi.io.atomic import write_text
@@ -289,6 +291,7 @@ class Result:
 
         return write_text(path, report_page(self))
 
+    @collected_seldom()
     def save(self, directory: str | Path, *, report: bool = True) -> Path:
         """Write result.json, the draws and the report. `bayes_epi.load` reads them back."""
         from bayes_epi.io.results import save

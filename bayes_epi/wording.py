@@ -59,3 +59,10 @@ def engine_name(reference: str) -> str:
     """What a sentence calls the fit that others are held against."""
     names = {"stan": "Stan", "slice": "slice sampling", "reference": "the reference draws"}
     return names.get(reference, reference.upper())
+
+
+def how_long(seconds: float) -> str:
+    """The end of a line of progress. A short wait needs no warning."""
+    if seconds < 5:
+        return ""
+    return f", about {seconds:.0f} s" if seconds < 100 else f", about {seconds / 60:.0f} minutes"

@@ -12,6 +12,7 @@ from contextlib import contextmanager
 from bayes_epi.catalogue import EXAMPLES, MODELS, REFERENCE, SAMPLERS
 from bayes_epi.cli.arguments import parser
 from bayes_epi.errors import InputError
+from bayes_epi.garbage import collected_seldom
 
 EXIT_STATUS = {"agree": 0, "disagree": 1, "inconclusive": 3, "converged": 0, "unconverged": 3}
 BAD_INPUT, INTERNAL_ERROR, INTERRUPTED = 2, 4, 130
@@ -19,11 +20,9 @@ BAD_INPUT, INTERNAL_ERROR, INTERRUPTED = 2, 4, 130
 
 def program() -> None:
     """`main`, in a process of its own."""
-    # The libraries make a million long-lived objects. Searching those for garbage again and
-    # again, and once more at exit, took a quarter of a run.
-    gc.set_threshold(1_000_000)
-    status = main()
-    gc.freeze()
+    with collected_seldom():
+        status = main()
+        gc.freeze()  # or it would search them all once more at exit
     sys.exit(status)
 
 

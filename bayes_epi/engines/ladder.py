@@ -2,6 +2,7 @@
 
 import logging
 import sys
+import time
 from dataclasses import dataclass, replace
 from typing import Protocol
 
@@ -10,6 +11,7 @@ import numpy as np
 from bayes_epi.diagnostics import DIVERGENCES_TOLERATED, rough_ess
 from bayes_epi.draws import Draws
 from bayes_epi.engines.settings import BUDGET, EXPENSIVE, MOST_VALUES, Settings
+from bayes_epi.wording import how_long
 
 log = logging.getLogger(__name__)
 
@@ -19,7 +21,7 @@ CORRELATIONS_LEARNT_UP_TO = 50  # parameters; beyond, that costs more than it sa
 GRADIENTS_GRANTED = 150_000  # whatever each costs, so that large data can still reach a verdict
 TARGET_ACCEPTS = (0.8, 0.95, 0.99)
 MOST_POSITIONS = 100_000_000  # draws × parameters before thinning; nutpie holds them all, twice
-WORTH_A_BAR = 3e9  # estimated nanoseconds
+WORTH_A_BAR = 3  # seconds
 SHALLOW = 2  # a tree depth: three steps cross a posterior that is close to normal
 
 
@@ -63,13 +65,15 @@ def climb(
     """Climb the ladder until nothing diverges and the chains mix. The cost is in nanoseconds."""
     settings.require_room(quantities)
     chains = settings.chains
-    cheap = gradient_cost < EXPENSIVE
+    cheap = gradient_cost < EXPENSIVE and not settings.is_quick
     for tuning in _ladder(cheap, parameters):
         target_accept = tuning.target_accept
         careful, last = target_accept > TARGET_ACCEPTS[0], target_accept == TARGET_ACCEPTS[-1]
         length = settings.draws or (PILOT_DRAWS if cheap else PILOT_DRAWS // 4)
         log.info("NUTS: %d × %s draws, target acceptance %g", chains, f"{length:,}", target_accept)
+        began = time.perf_counter()
         draws, gradients = nuts.sample(tuning, length, chains, settings.seed)
+        pace = (time.perf_counter() - began) / (tuning.warm_up + length)  # only for the user's eyes
         reached = rough_ess(draws)
         mixes = reached > draws.size / (3 if tuning.tree_depth == SHALLOW else 100)
         if (draws.divergences or not mixes) and not last:
@@ -82,17 +86,18 @@ def climb(
         per_effective = max(1.0, draws.size / reached)
         # NUTS can beat independent draws for a mean, but falls short of them for a spread.
         adequate = settings.ess_range()[0] * max(1.5, per_effective)
-        affordable = 3 * BUDGET / (gradients * gradient_cost)
-        at_a_stretch = max(10 * affordable, GRADIENTS_GRANTED / gradients)
+        affordable = 3 * settings.budget / (gradients * gradient_cost)
+        at_a_stretch = max(30 * BUDGET / gradient_cost, GRADIENTS_GRANTED) / gradients
         total = min(ess * per_effective, max(affordable, min(adequate, at_a_stretch)))
         total = min(
             total, max(MOST_DRAWS, 2 * adequate), MOST_POSITIONS / max(parameters, quantities)
         )
         if total > 1.3 * draws.size:
             length = int(np.ceil(total / chains / 100) * 100)
-            log.info("NUTS: %d × %s draws", chains, f"{length:,}")
+            seconds = pace * (tuning.warm_up + length)
+            log.info("NUTS: %d × %s draws%s", chains, f"{length:,}", how_long(seconds))
             thin = int(np.ceil(total * quantities / MOST_VALUES))
-            slow = total * gradients * gradient_cost > WORTH_A_BAR
+            slow = seconds > WORTH_A_BAR
             watched = sys.stderr.isatty() and log.isEnabledFor(logging.INFO)
             draws, _ = nuts.sample(
                 tuning, length, chains, settings.seed, progress_bar=slow and watched, thin=thin

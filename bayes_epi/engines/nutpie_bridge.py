@@ -10,7 +10,7 @@ from typing import Any
 import numpy as np
 import nutpie
 from numba import carray, cfunc, types
-from numba.extending import is_jitted, register_jitable
+from numba.extending import is_jitted
 from nutpie.compile_pymc import CompiledPyMCModel
 from nutpie.compiled_pyfunc import from_pyfunc
 
@@ -178,10 +178,6 @@ class Nuts:
 def _as_callback(function: Callable, data: tuple, centre: np.ndarray, scale: np.ndarray) -> Any:
     size = centre.size
 
-    @register_jitable
-    def evaluate(position: np.ndarray) -> tuple:  # Numba cannot unpack *data inside a try
-        return function(position, *data)
-
     @cfunc(types.int64(types.uint64, _POINTER, _POINTER, _POINTER, types.voidptr))
     def log_density_and_gradient(
         _: int, point: Any, gradient: Any, log_density: Any, __: Any
@@ -189,8 +185,9 @@ def _as_callback(function: Callable, data: tuple, centre: np.ndarray, scale: np.
         position = carray(point, size).copy()
         for j in range(size):
             position[j] = centre[j] + scale[j] * position[j]
+        arguments = (position, *data)  # Numba cannot build this inside a try
         try:
-            value, slope = evaluate(position)
+            value, slope = function(*arguments)
         except Exception:
             return 1  # to nutpie, a positive status means "reject this point"
         total = log_density[0] = value.item()

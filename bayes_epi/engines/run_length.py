@@ -5,6 +5,7 @@ from importlib import import_module
 from math import ceil
 from typing import Any
 
+from bayes_epi import cores
 from bayes_epi.catalogue import SAMPLERS
 from bayes_epi.diagnostics import in_separate_modes, rough_ess
 from bayes_epi.draws import Draws
@@ -12,11 +13,13 @@ from bayes_epi.engines.settings import BUDGET, EXPENSIVE, MOST_VALUES, Settings
 from bayes_epi.posterior.bugs import Program
 from bayes_epi.posterior.latent import LatentModel
 from bayes_epi.posterior.target import Target
+from bayes_epi.wording import how_long
 
 log = logging.getLogger(__name__)
 
 MOST_DRAWS = 400_000  # a longer chain is thinned to this, to keep files and diagnostics small
 PILOT_ESS = 400
+CONVERGED_ESS = 1_000  # with fewer, R-hat may pass 1.01 by chance
 
 type Subject = Target | Program | LatentModel  # for most samplers, for JAGS, and for `block`
 
@@ -63,17 +66,21 @@ def sample(
     steps_per_effective, step_cost = _effort(sampler, subject, density_cost)
     most_values = MOST_VALUES / (4 if isinstance(subject, Program) else 1)  # JAGS writes text
     most_kept = min(max(MOST_DRAWS, 2 * ample), most_values / quantities)
-    affordable, steps = BUDGET / step_cost, 0.0
-    at_a_stretch = 3 * max(affordable, adequate * steps_per_effective)
-    if step_cost > EXPENSIVE and SAMPLERS[sampler].densities_per_step[0]:
+    affordable, steps = settings.budget / step_cost, 0.0
+    at_a_stretch = 3 * max(BUDGET / step_cost, adequate * steps_per_effective)
+    costly = step_cost > EXPENSIVE or settings.is_quick
+    if costly and SAMPLERS[sampler].densities_per_step[0]:
         pilot = run(ceil(PILOT_ESS * steps_per_effective / chains))
         steps_per_effective = 1.1 * pilot.size / rough_ess(pilot)
     for _ in range(3):
         needed = min(ample * steps_per_effective, affordable)
         needed = max(needed, min(adequate * steps_per_effective, at_a_stretch))
+        needed = max(needed, min(CONVERGED_ESS * steps_per_effective, 3 * at_a_stretch))
         if needed < 1.25 * steps:
             break
         thin = ceil(needed / most_kept) if SAMPLERS[sampler].densities_per_step[0] else 1
+        if wait := how_long(needed * step_cost / 1e9 / min(chains, cores.available())):
+            log.info("%s: %s steps%s", sampler, f"{needed:,.0f}", wait)
         draws = run(ceil(min(needed / thin, most_kept) / chains / 100) * 100, thin)
         if in_separate_modes(draws):  # no longer run would join them
             break

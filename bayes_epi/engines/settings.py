@@ -14,6 +14,8 @@ from bayes_epi.errors import InputError
 AMPLE_ESS = 25_000
 ADEQUATE_ESS = 10_000
 BUDGET = 5e9  # estimated nanoseconds of density evaluation for one sampler
+# Where a density costs this much, `run` first tries a budget that buys little more than a verdict.
+WORTH_HURRYING, QUICK_BUDGET = 5_000, 4e8
 EXPENSIVE = 1e5  # nanoseconds for one step; above this, pilot runs are kept short
 MOST_VALUES = 20_000_000  # draws × parameters that one fit keeps, unless asked for more
 MANY_PARAMETERS = 40
@@ -50,6 +52,7 @@ class Settings:
     seed: int
     tolerance: float
     cache: bool
+    budget: float = BUDGET
 
     def __post_init__(self) -> None:
         for name, least in (("draws", 1), ("chains", 1), ("seed", 0)):
@@ -78,6 +81,10 @@ class Settings:
                 f"of memory that a run may use here. The limit is {most:,} a chain, or less for a "
                 "larger model. Ask for fewer draws or chains."
             )
+
+    @property
+    def is_quick(self) -> bool:
+        return self.budget < BUDGET
 
     def ess_range(self) -> tuple[float, float]:
         """The least ESS worth running for, and the most. A finer tolerance needs more."""

@@ -18,7 +18,7 @@ from numba.extending import intrinsic
 from pytensor.graph import graph_replace
 from pytensor.graph.traversal import graph_inputs
 
-from bayes_epi.posterior.target import MATRIX
+WORTH_COMPILING = 150_000  # calls; from Python each takes 3 microseconds, and compiling 0.5 s
 
 
 @contextmanager
@@ -82,16 +82,15 @@ def over_columns(vector: Any, graphs: Sequence[Any], rows: int) -> Callable:
     joined = pt.concatenate([pt.as_tensor(g).astype("float64").ravel() for g in graphs])
     function, data = jitted(vector, [joined])
 
-    @njit((MATRIX, MATRIX))
-    def fill(columns: np.ndarray, out: np.ndarray) -> None:
-        for i in range(columns.shape[1]):
-            row = function(columns[:, i].copy(), *data)[0]
-            for j in range(rows):
-                out[j, i] = row[j]
+    def fill(points: np.ndarray, out: np.ndarray) -> None:
+        for i in range(len(points)):
+            out[i] = function(points[i], *data)[0]
+
+    compiled_fill = njit(fill)  # compiles when it is first called
 
     def apply(columns: np.ndarray) -> np.ndarray:
-        out = np.empty((rows, columns.shape[1]))
-        fill(columns, out)
-        return out
+        points, out = columns.T.copy(), np.empty((columns.shape[1], rows))
+        (compiled_fill if len(points) > WORTH_COMPILING else fill)(points, out)
+        return np.ascontiguousarray(out.T)
 
     return apply

@@ -20,6 +20,7 @@ FALSE_DOUBT = 0.002  # the chance that right chains are held up
 MANY = 8  # chains, whose scatter then shows each one's error however short it is
 LEAST_ESS = 100  # for one of a few chains to show its own error
 LEAST_ERROR = 0.01  # in sds, of the reference
+SELECTION = 1.3  # a normal's mean distance from its centre, over that distance's sd
 REACH = 3.5  # sds along an axis, as far as normal scores go
 
 
@@ -42,7 +43,10 @@ def odd_chain(
                 continue
             series = (measure(theirs) - measure(ours).mean()) / sd
             zero_error = partial(mean_error, reference, measure(ours) / sd)
-            if found := _furthest(draws, series, zero_error, tolerance, level):
+            # The reference's narrowest axes are so partly by chance, which no chain shares.
+            by_chance = what == "spread" and label not in draws.names
+            slack = SELECTION * np.sqrt(axes.count) if by_chance else 0.0
+            if found := _furthest(draws, series, zero_error, slack, tolerance, level):
                 return (
                     f"Chain {found[0] + 1} of {len(draws.lengths)} differs from the reference: its "
                     f"{what} of {label} is too {'high' if found[1] > 0 else 'low'} by about "
@@ -56,12 +60,14 @@ def _furthest(
     draws: Draws,
     series: np.ndarray,
     zero_error: Callable[[], tuple[float, float]],
+    slack: float,
     tolerance: float,
     level: float,
 ) -> tuple[int, float] | None:
     """The chain whose mean is furthest from 0, and that mean, if it is clearly too far.
 
-    `zero_error` gives the error of the reference that sets the 0.
+    `zero_error` gives the error of the reference that sets the 0, which may also be off by
+    `slack` such errors.
     """
     lengths = np.array(draws.lengths)
     firsts = np.cumsum(lengths) - lengths
@@ -82,6 +88,7 @@ def _furthest(
     elif max(errors)[0] ** 2 > 1 / LEAST_ESS:
         return None
     error, freedom = max(errors)
-    reference_error = max(LEAST_ERROR, zero_error()[0])
-    clear = abs(means[chain]) > np.hypot(error, reference_error) * critical_value(level, freedom)
+    reference_error = zero_error()[0]
+    limit = np.hypot(error, max(LEAST_ERROR, reference_error)) * critical_value(level, freedom)
+    clear = abs(means[chain]) > limit + slack * reference_error
     return (chain, float(means[chain])) if clear else None

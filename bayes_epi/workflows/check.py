@@ -8,6 +8,7 @@ from typing import Any
 from bayes_epi.answers.questions import Questions
 from bayes_epi.catalogue import DEFAULT_CHAINS, DEFAULT_SEED, DEFAULT_TOLERANCE, MODELS
 from bayes_epi.engines.settings import Settings
+from bayes_epi.garbage import collected_seldom
 from bayes_epi.io.draws import Supplied
 from bayes_epi.models.user.bugs_model import BugsModel, is_bugs_file
 from bayes_epi.models.user.stan_model import StanModel, is_stan_file
@@ -22,6 +23,7 @@ from bayes_epi.workflows.sources import Reader
 log = logging.getLogger(__name__)
 
 
+@collected_seldom()
 def check(
     draws: Any,
     model: Any = None,

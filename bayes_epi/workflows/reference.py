@@ -8,7 +8,7 @@ import numpy as np
 from bayes_epi.diagnostics import summarise
 from bayes_epi.draws import Draws
 from bayes_epi.engines import cache
-from bayes_epi.engines.settings import BUDGET, Settings
+from bayes_epi.engines.settings import Settings
 from bayes_epi.models.problem import Problem
 from bayes_epi.posterior.parts import Density
 from bayes_epi.verdict.reference import Reference
@@ -22,7 +22,11 @@ FEWEST_DENSITIES = 8_000  # on each side, for the log density to be shown within
 
 def reference_for(problem: Problem, settings: Settings, ess: float) -> tuple[Reference, bool]:
     """A reference that aims at this ESS, and whether it was reused."""
-    determinants = settings.draws or (ess, settings.ess_range()), settings.chains, settings.seed
+    determinants = (
+        settings.draws or (ess, settings.ess_range(), settings.budget),
+        settings.chains,
+        settings.seed,
+    )
     remembered = problem.references
     if settings.cache and determinants in remembered:
         return remembered[determinants], True
@@ -40,7 +44,7 @@ def reference_for(problem: Problem, settings: Settings, ess: float) -> tuple[Ref
         problem.engine.name,
         draws,
         summary,
-        log_density=partial(_log_density, problem.density),
+        log_density=partial(_log_density, problem.density, settings.budget),
         closed_forms=problem.closed_forms(),
         supports=problem.supports,
         free_names=problem.free_names,
@@ -52,11 +56,13 @@ def reference_for(problem: Problem, settings: Settings, ess: float) -> tuple[Ref
     return reference, bool(stored)
 
 
-def _log_density(density: Density | None, draws: Draws) -> np.ndarray | None:
-    """If it is costly, at every few draws, held in between. The MCSE allows for such repeats."""
-    if density is None:
+def _log_density(density: Density | None, budget: float, draws: Draws) -> np.ndarray | None:
+    """If it is costly, at every few draws, held in between; the MCSE allows for such repeats. If
+    even that would take long, None.
+    """
+    if density is None or min(draws.size, FEWEST_DENSITIES) * density.cost > 5 * budget:
         return None
-    step = int(min(1 + draws.size * density.cost / BUDGET, 1 + draws.size / FEWEST_DENSITIES))
+    step = int(min(1 + draws.size * density.cost / budget, 1 + draws.size / FEWEST_DENSITIES))
     some = Draws(draws.names, draws.values[:, ::step], (-(-draws.size // step),))
     log_densities = density.log_density(some)
     return None if log_densities is None else log_densities.repeat(step)[: draws.size]

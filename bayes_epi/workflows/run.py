@@ -2,6 +2,7 @@
 
 import logging
 from collections.abc import Mapping, Sequence
+from dataclasses import replace
 from functools import partial
 from typing import Any
 
@@ -14,14 +15,15 @@ from bayes_epi.diagnostics import worst
 from bayes_epi.draws import Draws
 from bayes_epi.engines import run_length
 from bayes_epi.engines.ladder import TARGET_ACCEPTS
-from bayes_epi.engines.settings import BUDGET, Settings
+from bayes_epi.engines.settings import QUICK_BUDGET, WORTH_HURRYING, Settings
 from bayes_epi.errors import InputError, NotApplicable
+from bayes_epi.garbage import collected_seldom
 from bayes_epi.models.lookup import define
 from bayes_epi.models.problem import Problem
 from bayes_epi.posterior.latent import LatentModel
 from bayes_epi.posterior.target import Bounds
 from bayes_epi.priors import PriorChoice
-from bayes_epi.result import Fit, Result
+from bayes_epi.result import Fit, Result, worst_verdict
 from bayes_epi.samplers import jags_process
 from bayes_epi.verdict.health import LEAST_ESS
 from bayes_epi.verdict.judge import FALSE_ALARM
@@ -43,6 +45,7 @@ NECK = (
 )
 
 
+@collected_seldom()
 def run(
     model: Any,
     data: Any = None,
@@ -92,21 +95,40 @@ def run(
         jags_process.executable()  # its absence is reported now, not after the others have run
     # Small matrices gain nothing from BLAS threads, whose number would change the rounding.
     with threadpool_limits(1):
-        ess = settings.reference_ess(len(problem.free_names))
-        reference, cached = reference_for(problem, settings, ess)
-        sampled, left_out = _sample_all(problem, settings, asked, grid_limits, reference)
-        log.info("comparing")
-        alarm = FALSE_ALARM / (one_of * max(1, len(sampled)))
-        checker = Checker(problem, reference, settings, questions)
-        fits = [checker.assess(name, each, alarm) for name, each in sampled.items()]
-        if asked is None and not settings.draws:
-            slow = [fit for fit in fits if _merely_slow(fit, settings)]
-            if len(slow) < len(fits):
-                left_out |= {fit.name: UNJUDGED for fit in slow}
-                fits = [fit for fit in fits if fit not in slow]
+        for attempt in _attempts(problem, settings):
+            ess = attempt.reference_ess(len(problem.free_names))
+            reference, cached = reference_for(problem, attempt, ess)
+            sampled, left_out = _sample_all(problem, attempt, asked, grid_limits, reference)
+            log.info("comparing")
+            alarm = FALSE_ALARM / (one_of * max(1, len(sampled)))
+            checker = Checker(problem, reference, attempt, questions)
+            fits = [checker.assess(name, each, alarm) for name, each in sampled.items()]
+            if asked is None and not settings.draws:
+                slow = [fit for fit in fits if _merely_slow(fit, settings)]
+                if len(slow) < len(fits):
+                    left_out |= {fit.name: UNJUDGED for fit in slow}
+                    fits = [fit for fit in fits if fit not in slow]
+            if not _longer_would_settle(fits, reference, settings):
+                break
         return conclude(
             problem, settings, questions, reference, cached, fits, left_out, include_data
         )
+
+
+def _attempts(problem: Problem, settings: Settings) -> list[Settings]:
+    model = problem.sampleable
+    if settings.draws or model is None or model.cost < WORTH_HURRYING:
+        return [settings]
+    return [replace(settings, budget=QUICK_BUDGET), settings]
+
+
+def _longer_would_settle(fits: list[Fit], reference: Reference, settings: Settings) -> bool:
+    """A fault is never given a second chance. Nor is a reference that stopped short: it met a
+    limit that no budget moves.
+    """
+    if not fits or worst_verdict(fit.verdict for fit in fits) != "inconclusive":
+        return False
+    return reference.ess > settings.ess_range()[0] / 2
 
 
 def _sampler_names(samplers: str | Sequence[str] | None) -> list[str] | None:
@@ -159,7 +181,7 @@ def _sample_all(
                 sampled[name] = sample(name, natural, limits=grid_limits)
             elif asked is None and name in unsuitable:
                 left_out[name] = unsuitable[name]
-            elif asked is None and sampled and costs[name] > BUDGET:
+            elif asked is None and sampled and costs[name] > settings.budget:
                 left_out[name] = SLOW
             else:
                 subject = model.bugs() if name == "jags" else target

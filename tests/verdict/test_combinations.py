@@ -160,3 +160,19 @@ def test_a_rare_event_is_neither_a_constant_nor_ignored(rate, verdicts, seen):
     events = RNG(2).random((4, 60_000)) < rate
     fit = judge("draws", as_draws(x=RNG(1).normal(size=events.shape), harm=events), reference, 0.1)
     assert fit.verdict in verdicts
+
+
+@pytest.mark.parametrize("seed", range(4))
+def test_no_right_chain_stands_out_beside_a_short_reference_of_many_parameters(seed):
+    reference, x = RNG(seed).standard_normal((4, 1_500, 60)), RNG(9).standard_normal((4, 5_000, 60))
+    assert np.isfinite(verdict(x, reference).ruled_out)
+
+
+def test_a_combination_with_very_heavy_tails_is_judged_by_its_scores():
+    def funnel(seed, draws, stretch=1.0):
+        scale = stretch * np.exp(RNG(seed + 100).standard_normal((4, draws)))
+        return ridge(seed, draws, change=lambda z: scale * z)
+
+    reference = funnel(0, 12_000)
+    assert verdict(funnel(1, 2_500), reference).verdict == "agree"
+    assert verdict(funnel(1, 2_500, stretch=1.25), reference).verdict == "disagree"

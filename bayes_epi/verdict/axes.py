@@ -19,7 +19,8 @@ EXACT = 1e-11
 NEARLY_LINEAR = 0.05  # for a function of columns that are all there, which adds nothing to them
 ROUNDING_NOISE = 0.002  # an axis goes if more of its variance is the reference's own rounding
 MOST_TERMS = 4  # in a combination that is written out
-BLOCK = 50_000  # draws converted at a time
+FOR_TAILS = 50_000  # draws that show whether an axis has heavy tails
+BLOCK = 50_000  # values converted at a time, few enough to stay in the processor's cache
 
 
 class Axes:
@@ -58,7 +59,7 @@ class Axes:
         root = np.linalg.cholesky((scores @ scores.T).astype(float) / reference.size)
         _, stretch, directions = np.linalg.svd(np.linalg.solve(root, self.matrix), False)
         self.matrix = stretch[:, None] * directions  # the narrowest first
-        some = self.scores(reference.thinned(BLOCK))
+        some = self.scores(reference.thinned(FOR_TAILS))
         heavy = np.flatnonzero(np.mean(np.square(np.square(some)), axis=1) > HEAVY_KURTOSIS)
         self.heavy = {int(j): knots(np.sort(some[j])) for j in heavy}
 
@@ -76,10 +77,11 @@ class Axes:
         """Each draw's place along each axis, shaped (axis, draw)."""
         rows = [draws.names.index(name) for name in self.names]
         scores = np.empty((self.count, draws.size), dtype=np.float32)
-        for first in range(0, draws.size, BLOCK):
-            block = draws.values[rows, first : first + BLOCK] - self.centre[:, None]
+        width = BLOCK // max(1, len(rows))
+        for first in range(0, draws.size, width):
+            block = draws.values[rows, first : first + width] - self.centre[:, None]
             standard = np.clip(block / self.sd[:, None], -1e15, 1e15)
-            scores[:, first : first + BLOCK] = np.clip(self.matrix @ standard, -1e15, 1e15)
+            scores[:, first : first + width] = np.clip(self.matrix @ standard, -1e15, 1e15)
         return scores
 
     def series(self, draws: Draws) -> Iterator[tuple[Probe, np.ndarray]]:

@@ -20,6 +20,8 @@ BAD_INPUT, INTERNAL_ERROR, INTERRUPTED = 2, 4, 130
 
 def program() -> None:
     """`main`, in a process of its own."""
+    if sys.platform != "win32":  # as other commands do, stop quietly if `head` stops reading
+        signal.signal(signal.SIGPIPE, signal.SIG_DFL)
     with collected_seldom():
         status = main()
         gc.freeze()  # or it would search them all once more at exit

@@ -19,6 +19,7 @@ from pymc.logprob.utils import replace_rvs_by_values
 from pymc.pytensorf import rewrite_pregrad
 from pytensor.graph import graph_replace
 from pytensor.graph.traversal import ancestors
+from pytensor.scan.op import Scan
 
 from bayes_epi.draws import SLASH, Draws, element_names, split_name
 from bayes_epi.errors import InputError
@@ -26,6 +27,8 @@ from bayes_epi.posterior.fingerprint import arrays_in, digest_graph
 from bayes_epi.posterior.jit import jitted, over_columns, quietly
 from bayes_epi.posterior.parts import MOST_DERIVED, MOST_PARAMETERS, MOST_ROWS_TOLD_APART
 from bayes_epi.posterior.target import DENSITY
+
+ELEMENT_COST, LOOP_COST = 12.0, 30.0  # nanoseconds: of one element, and of one operation in a scan
 
 
 class CompiledModel:
@@ -69,10 +72,23 @@ class CompiledModel:
 
     @cached_property
     def cost(self) -> float:
-        """Roughly the nanoseconds that one density takes, judged by the size of its arrays."""
-        return 200.0 + 12.0 * (
-            self.start.size + sum(a.size for a in arrays_in([self._log_density]))
-        )
+        """Roughly the nanoseconds that one density takes, judged by its arrays and its loops."""
+        elements = self.start.size + sum(a.size for a in arrays_in([self._log_density]))
+        return 200.0 + ELEMENT_COST * elements + LOOP_COST * self._operations_in_loops()
+
+    @quietly()
+    def _operations_in_loops(self) -> float:
+        nodes = {variable.owner for variable in ancestors([self._log_density]) if variable.owner}
+        if not (loops := [node for node in nodes if isinstance(node.op, Scan)]):
+            return 0.0
+        steps = pytensor.function(
+            [self._position],
+            [loop.inputs[0] for loop in loops],
+            mode="FAST_COMPILE",
+            on_unused_input="ignore",
+        )(self.start)
+        sizes = [len(loop.op.fgraph.apply_nodes) for loop in loops]
+        return float(np.dot(steps, sizes))
 
     @cached_property
     def without_gradient(self) -> str | None:

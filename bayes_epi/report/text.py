@@ -159,7 +159,14 @@ def answer_table(result: Result) -> list[list[str]]:
     return rows
 
 
+def _in_points(answer: Answer) -> bool:
+    """A difference of percentages shown as "2%" could be read as a relative change."""
+    return answer.per == 100 and "difference" in answer.label.partition(" for ")[0].split()[:2]
+
+
 def answer_label(answer: Answer) -> str:
+    if _in_points(answer):
+        return f"{answer.label}, in percentage points"
     unit = f"per {answer.per:,}"
     if answer.per in (1, 100) or unit in answer.label:
         return answer.label
@@ -177,7 +184,8 @@ def answer_numbers(answer: Answer) -> tuple[str, str, str, str]:
 
     def shown(value: float, spread: float) -> str:
         text = number(value * answer.per, spread * answer.per)
-        return f"{text}%" if answer.per == 100 and np.isfinite(value) else text
+        is_percentage = answer.per == 100 and not _in_points(answer)
+        return f"{text}%" if is_percentage and np.isfinite(value) else text
 
     quantiles = answer.q025, answer.q50, answer.q975
     if answer.kind == "count":

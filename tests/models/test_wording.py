@@ -9,6 +9,7 @@ import pytest
 from bayes_epi import InputError, define
 from bayes_epi.models.phrases import interval
 from bayes_epi.report.forest import forests
+from bayes_epi.report.text import answer_label, answer_numbers
 from bayes_epi.result import Answer
 
 ROW = np.arange(40)
@@ -93,3 +94,10 @@ def test_row_numbers_neither_make_nor_hide_a_table_of_counts():
     cells = people[:8].assign(x=[0, 0, 1, 1] * 2, sex=[*"ffffmmmm"], age=[9, 4, 7, 12, 5, 8, 3, 6])
     with pytest.raises(InputError, match="looks like a table of counts"):
         model("y ~ x", "binomial", cells.rename(columns={"age": "seen"}))
+
+
+def test_a_difference_of_risks_is_in_percentage_points():
+    figures = {"sd": 0.02, "q025": 0.01, "q50": 0.05, "q975": 0.09, "mcse_mean": 1e-4}
+    answer = Answer("risk difference for a 1 against 0", "estimate", 0.05, per=100, **figures)
+    assert answer_label(answer).endswith("in percentage points")
+    assert answer_numbers(answer)[0] == "5.00"

@@ -5,6 +5,7 @@ import math
 import numpy as np
 import pandas as pd
 import pymc as pm
+import pytensor
 import pytensor.tensor as pt
 import pytest
 from numba import njit
@@ -279,3 +280,15 @@ def test_a_short_right_run_says_what_it_rules_out():
 def test_each_is_an_argument_of_check():
     roll = bayes_epi.check({"one": chains(1), "two": {}}, reference=chains(0), each=True)
     assert [entry.word for entry in roll.values()] == ["agree", "not read"]
+
+
+def test_a_loop_counts_towards_a_models_cost():
+    def cost(steps):
+        with pm.Model() as model:
+            path = pytensor.scan(
+                lambda x: 0.9 * x + 1, None, pm.Normal("first"), n_steps=steps, return_updates=False
+            )
+            pm.Normal("y", path[-1], observed=1.0)
+        return bayes_epi.define(model).cost
+
+    assert cost(2_000) > 50 * cost(10)

@@ -50,7 +50,7 @@ class Axes:
         self.matrix = solve_triangular(self._root, np.eye(len(rows))).T
 
         # A reference that came through a text file, as JAGS's does, has noise of its own.
-        steps = [np.median(rounding_steps(reference.values[j, :200])) for j in rows]
+        steps = [_rounding_step(reference.values[j, :200]) for j in rows]
         turn, noise, _ = np.linalg.svd(self.matrix * steps / self.sd / np.sqrt(12))
         self.matrix = turn.T[noise**2 < ROUNDING_NOISE] @ self.matrix
 
@@ -121,3 +121,8 @@ class Axes:
             if rest @ rest < 0.1 * np.sum((self._root @ coefficients) ** 2):
                 return sorted(order[:count].tolist())
         return sorted(order.tolist()) if len(order) <= MOST_TERMS else order.tolist()
+
+
+def _rounding_step(series: np.ndarray) -> float:
+    """Whole numbers are a discrete parameter's, and exact."""
+    return float(np.median(rounding_steps(series))) if np.any(series % 1) else 0.0

@@ -84,7 +84,7 @@ def test_exit_status_follows_the_verdict(options, status):
         ("run absent.py:build", "no such file"),
         ("run broken.py:build", "broken.py, line 2: ZeroDivisionError"),
         ("run broken.py:make", "it defines build, number"),
-        ("run broken.py:number", "pymc.Model, not int"),
+        ("run broken.py:number", "Target, not int"),
     ],
 )
 def test_bad_input_gets_one_message_and_status_2(arguments, words, tmp_path, capsys):

@@ -182,7 +182,7 @@ def test_any_graph_comes_back_from_csv(tmp_path_factory, names, pairs, both_ways
 
 def test_boundaries_without_the_extra_say_how_to_install_it(file, monkeypatch):
     monkeypatch.setattr(boundaries, "find_spec", lambda name: None)
-    with pytest.raises(InputError, match=r"pip install 'pip install geopandas libpysal'"):
+    with pytest.raises(InputError, match="pip install geopandas libpysal"):
         read(file("{}", "map.geojson"))
 
 

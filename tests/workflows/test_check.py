@@ -203,7 +203,7 @@ def test_a_funnel_that_nuts_cannot_sample_is_inconclusive():
 
 @pytest.mark.parametrize(("bend", "depth"), [(0.0, 2), (0.6, 10)])
 def test_costly_gradients_get_shallow_trees_only_where_those_mix(monkeypatch, bend, depth):
-    monkeypatch.setattr("bayes_epi.engines.nuts.EXPENSIVE", 0)
+    monkeypatch.setattr("bayes_epi.engines.ladder.EXPENSIVE", 0)
     with pm.Model() as model:
         x = pm.Normal("x", shape=4)
         pm.Normal("y", bend * x**2, shape=4)
@@ -224,10 +224,6 @@ def test_a_mode_that_nuts_misses_does_not_convict():
 
 
 def test_unsupported_models_are_refused():
-    with pm.Model() as discrete:
-        pm.Poisson("k", 3)
-    with pytest.raises(InputError, match="discrete variable k"):
-        check({"k": np.ones(SHAPE)}, discrete)
     with pytest.raises(InputError, match="nothing to sample"):
         check({}, pm.Model())
     with pm.Model() as huge:
@@ -289,7 +285,8 @@ def log_density(w, rate, u):
         (lambda point: 5.0, None),
         (lambda point: np.log(point["rate"]), ["missing-jacobian"]),
         (lambda point: np.log(point["rate"]) - point["rate"], ["wrong-prior"]),
-        (lambda point: np.sin(point["u"]), []),
+        (lambda point: np.sin(point["u"]), ["wrong-prior"]),
+        (lambda point: np.sin(point["u"] + point["rate"]), []),
         (lambda point: np.nan, []),
     ],
 )

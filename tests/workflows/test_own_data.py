@@ -1,5 +1,7 @@
 """What becomes of a user's records: frequencies, missing values, and what is saved."""
 
+from dataclasses import replace
+
 import numpy as np
 import pandas as pd
 import pytest
@@ -9,6 +11,8 @@ import bayes_epi
 from bayes_epi import define
 from bayes_epi.posterior.compiled import CompiledModel
 from bayes_epi.report.spreadsheet import answers_csv
+from bayes_epi.samplers import exact
+from bayes_epi.verdict.judge import judge
 
 RNG = np.random.default_rng(0)
 CELLS = pd.DataFrame(
@@ -113,3 +117,29 @@ def test_a_rate_reads_per_so_many():
     assert "per 100,000 person_years" in result.headline
     assert result.headline.startswith("The rate of cases is 25")
     assert result.answer("rate").q50 == pytest.approx(21 / 84_000, rel=0.05)
+
+
+def test_a_quick_run_that_settles_nothing_is_followed_by_a_full_one(monkeypatch):
+    monkeypatch.setattr("bayes_epi.workflows.run.WORTH_HURRYING", 0)
+    judged = []
+
+    def judge_strictly_at_first(name, draws, reference, tolerance, *rest):
+        judged.append(draws.size)
+        return judge(name, draws, reference, 1e-3 if len(judged) == 1 else tolerance, *rest)
+
+    monkeypatch.setattr("bayes_epi.workflows.checker.judge", judge_strictly_at_first)
+    assert bayes_epi.run("gamma-data", samplers="metropolis").verdict == "agree"
+    assert len(judged) == 2
+
+
+def test_a_fault_in_a_quick_run_gets_no_second_chance(monkeypatch):
+    monkeypatch.setattr("bayes_epi.workflows.run.WORTH_HURRYING", 0)
+    calls, sample = [], exact.sample
+
+    def shifted(*arguments, **options):
+        calls.append(draws := sample(*arguments, **options))
+        return replace(draws, values=draws.values + 0.2)
+
+    monkeypatch.setattr(exact, "sample", shifted)
+    assert bayes_epi.run("airline-fatalities", samplers="exact").verdict == "disagree"
+    assert len(calls) == 1

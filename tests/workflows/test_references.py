@@ -176,7 +176,8 @@ def test_labels_are_never_used_outside_their_range():
     chances = softmax(np.log([0.5, 0.3, 0.2]) - (y[:, None] - centres) ** 2 / 2, axis=1)
     rng = np.random.default_rng(0)
     labels = np.stack([rng.choice(3, SIZE, p=row) for row in chances], axis=-1)
-    assert bayes_epi.check({"z": labels}, model).verdict == "agree"
+    right = bayes_epi.check({"z": labels}, model)
+    assert (right.verdict, "any linear combination" in right.reason) == ("agree", True)
     assert bayes_epi.check({"z": labels + 1}, model).verdict == "disagree"
 
 

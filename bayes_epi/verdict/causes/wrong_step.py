@@ -108,7 +108,7 @@ def unadjusted_gradient(case: Case) -> Iterator[Explanation]:
     Uncorrected leapfrog steps widen it too, by more along the stiffer directions.
     """
     lead = case.differing[0]
-    if not never_repeats(case, case.focus):
+    if not (case.axes.count and never_repeats(case, case.focus)):
         return
     sides = [case.axes.scores(draws).clip(-5, 5) for draws in (case.ours, case.chains)]
     widening = sides[1].var(axis=1) / sides[0].var(axis=1)

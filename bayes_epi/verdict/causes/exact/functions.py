@@ -47,11 +47,11 @@ def compare_densities(
                 suspects.single_terms(model, points),
                 suspects.misplaced_parameters(model, points),
                 suspects.other_priors(model, points),
-                suspects.missing_from_ours(model, theirs, sides[1]),
             )
         )
         or difference.combined_match(_with_jacobians(model, points))
         or difference.first_match(suspects.one_variable(model, points))
+        or difference.first_match(suspects.missing_from_ours(model, theirs, sides[1]))
     )
     if match is None:
         return Finding("disagree", f"{reason} No mistake that we know of explains this.")

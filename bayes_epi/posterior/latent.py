@@ -53,6 +53,16 @@ class Block(NamedTuple):
     prior_information: np.ndarray  # that of the coefficients' priors
 
 
+class Field(NamedTuple):
+    """A spatial field small enough to be taken apart into waves. Empty if there is none."""
+
+    first: int  # where the areas' independent effects begin in x; the spatial ones follow
+    entry: int  # the place of their sd among the factor's entries; the spatial sd is next
+    variances: np.ndarray  # of the field along each wave, for an sd of 1
+    waves: np.ndarray  # (area, wave)
+    waves_by_row: np.ndarray  # the same, transposed
+
+
 class Priors(NamedTuple):
     on_coefficients: np.ndarray  # a row of `Prior.numbers` for each
     precisions: np.ndarray  # of the normal priors that are most like those
@@ -73,6 +83,7 @@ class LatentModel:
     components: Components
     lines: Lines
     block: Block
+    field: Field
     x: np.ndarray  # near the mode, as are the next three
     eta: np.ndarray
     factor: np.ndarray

@@ -14,7 +14,7 @@ from numba import float64, int64, types
 from bayes_epi.cores import in_parallel
 from bayes_epi.draws import Draws
 from bayes_epi.errors import InputError
-from bayes_epi.posterior.latent import Block, Components, LatentModel, Lines, Priors, Sparse
+from bayes_epi.posterior.latent import Block, Components, Field, LatentModel, Lines, Priors, Sparse
 from bayes_epi.posterior.target import (
     DENSITY,
     MATRIX,
@@ -27,6 +27,7 @@ from bayes_epi.posterior.target import (
 )
 from bayes_epi.samplers import block_effects as effects
 from bayes_epi.samplers import block_scales as scales
+from bayes_epi.samplers.block_field import split_afresh
 from bayes_epi.samplers.block_state import State, refresh, state_near_the_mode
 from bayes_epi.samplers.chains import random_streams
 
@@ -40,6 +41,7 @@ def sweep(
     components: Components,
     lines: Lines,
     block: Block,
+    field: Field,
     state: State,
     extra_step: float,
     kept: np.ndarray,
@@ -58,6 +60,8 @@ def sweep(
             scales.set_precisions(components, state)
             along_lines += effects.along_each_line(row_terms, lines, state, rng)
             along_block += effects.along_block(row_terms, block, priors, state, rng)
+            if field.variances.size:
+                split_afresh(log_prior_of_factor, priors, field, state, rng)
             scales.given_the_effects(log_prior_of_factor, priors, components, state, rng)
             scales.with_the_effects(row_terms, log_prior_of_factor, priors, components, state, rng)
             scales.stretch_slopes(row_terms, log_prior_of_factor, priors, components, state, rng)
@@ -86,6 +90,7 @@ _compiled_sweep = kernel(
     ),
     types.NamedTuple((SPARSE, SPARSE, SPARSE, MATRIX), Lines),
     types.NamedTuple((MATRIX, MATRIX, CUBE, CUBE, MATRIX, MATRIX), Block),
+    types.NamedTuple((int64, int64, VECTOR, MATRIX, MATRIX), Field),
     types.NamedTuple((*[VECTOR] * 12, INDICES, *[MATRIX] * 5), State),
     float64,
     INDICES,
@@ -119,6 +124,7 @@ def sample(
                 model.components,
                 model.lines,
                 model.block,
+                model.field,
                 state,
                 step,
                 model.kept,

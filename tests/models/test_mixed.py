@@ -13,7 +13,7 @@ from support import assert_mean, assert_moments, example
 
 import bayes_epi
 from bayes_epi import Draws, InputError, define
-from bayes_epi.models.mixed_model import latent
+from bayes_epi.models.mixed_model import directions, latent
 from bayes_epi.models.mixed_model.areas import AreaGraph
 from bayes_epi.models.mixed_model.formula import RandomTerm, take_random_terms
 from bayes_epi.models.regression_model.families import FAMILIES
@@ -153,7 +153,9 @@ def test_the_block_sampler_finds_the_posterior_of_quadrature(groups, sd):
     assert_mean(draws["sd_g"] < low, chances[spread < low].sum())
 
 
-def test_with_no_information_the_block_sampler_returns_the_priors():
+@pytest.mark.parametrize("split_up_to", [0, 700])
+def test_with_no_information_the_block_sampler_returns_the_priors(split_up_to, monkeypatch):
+    monkeypatch.setattr(directions, "SPLIT_UP_TO", split_up_to)
     model = mixed("visits ~ x + (1 + x + z | h) + spatial(g)", "poisson", neighbours=EDGES).latent()
     nothing = model.block._replace(information=0 * model.block.information)
     draws = block.sample(replace(model, weight=1e-12 * model.weight, block=nothing), draws=10_000)
@@ -164,7 +166,8 @@ def test_with_no_information_the_block_sampler_returns_the_priors():
         assert_moments(draws[name], 0, np.sqrt(1 / 6))  # LKJ(2) in three dimensions
 
 
-def test_a_rounding_error_in_the_fields_sum_does_not_grow():
+def test_a_rounding_error_in_the_fields_sum_does_not_grow(monkeypatch):
+    monkeypatch.setattr(directions, "SPLIT_UP_TO", 0)
     model = mixed("visits ~ spatial(g)", "poisson", neighbours=EDGES).latent()
     x, field = model.x.copy(), np.arange(7, 13)
     x[field] += 1e-9

@@ -15,9 +15,10 @@ from scipy import sparse
 from bayes_epi.models.mixed_model.areas import AreaGraph
 from bayes_epi.models.mixed_model.groupings import Grouping
 from bayes_epi.models.mixed_model.laplace import Laplace, indicators
-from bayes_epi.posterior.latent import Block, Components, Lines, Sparse
+from bayes_epi.posterior.latent import Block, Components, Field, Lines, Sparse
 
-WAVES_IN_THE_BLOCK, WAVES_TRADED = 8, 60  # of a spatial field, the smoothest first
+WAVES_IN_THE_BLOCK, WAVES_TRADED = 3, 60  # of a spatial field, the smoothest first
+SPLIT_UP_TO = 700  # areas; the work of taking a field apart grows as their square
 DEPENDENT = 1e-6  # a direction that adds less than this to the others is left out of the block
 
 
@@ -121,10 +122,11 @@ def _each_line(layout: Layout, laplace: Laplace) -> Iterator[sparse.csr_array]:
         if (areas := each.grouping.areas) is None or not each.is_field:
             yield layout.placed(k, sparse.eye_array(len(each.grouping.levels)))
             continue
-        pairs, waves = _zero_sums(areas), _smoothest(areas, WAVES_TRADED)
+        pairs = _zero_sums(areas)
         yield layout.placed(k, pairs)
-        for traded in (waves, pairs) if areas.rank > WAVES_TRADED else (waves,):
-            yield layout.placed(k, traded) - layout.placed(k - 1, traded)
+        if areas.count > SPLIT_UP_TO:
+            for traded in (_smoothest(areas, WAVES_TRADED), pairs):
+                yield layout.placed(k, traded) - layout.placed(k - 1, traded)
 
     plain = [k for k, each in enumerate(layout.components) if not each.is_field]
     columns = {k: layout.to_eta[:, layout.first[k] : layout.first[k + 1]] for k in plain}
@@ -138,6 +140,14 @@ def _each_line(layout: Layout, laplace: Laplace) -> Iterator[sparse.csr_array]:
             information = columns[inner].power(2).T @ laplace.bends + 1e-300
             given_up = layout.placed(inner, (shared / information[:, None]).T)
             yield layout.placed(outer, sparse.eye_array(levels[0])) - given_up
+
+
+def field(layout: Layout) -> Field:
+    for k, each in enumerate(layout.components):
+        if (areas := each.grouping.areas) and areas.count <= SPLIT_UP_TO:
+            first, entry = int(layout.first[k]), layout.pairs.index((k, k))
+            return Field(first, entry, areas.variances, areas.waves, areas.waves.T.copy())
+    return Field(0, 0, np.empty(0), np.empty((0, 0)), np.empty((0, 0)))
 
 
 def block(layout: Layout, laplace: Laplace) -> Block:

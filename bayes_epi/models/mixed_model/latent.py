@@ -41,6 +41,7 @@ def latent_model(
     likelihood, count = fixed.likelihood, len(fixed.term_names)
     layout = directions.Layout(fixed.rows.x, groupings, likelihood.source)
     lines, block = directions.lines(layout, laplace), directions.block(layout, laplace)
+    field = directions.field(layout)
     x, factor = layout.start(laplace)
     shown = dict(zip(groupings, compared_levels(groupings, fixed.table.weights), strict=True))
     kept = [np.arange(count)]
@@ -79,6 +80,7 @@ def latent_model(
         components=layout.described(typical_sds),
         lines=lines,
         block=block,
+        field=field,
         x=x,
         eta=layout.to_eta @ x,
         factor=factor,
@@ -86,7 +88,7 @@ def latent_model(
         kept=np.concatenate(kept).astype(np.int64),
         report=report,
         names=tuple(report(recorded)),
-        cost=2_000 + ROW_COST * rows + LINE_COST * len(lines.bends) + sums,
+        cost=2_000 + ROW_COST * rows + LINE_COST * len(lines.bends) + sums + field.waves.size,
     )
 
 

@@ -17,6 +17,7 @@ FEWEST_PER_CHAIN = 8
 STATISTICS = ("mean", "sd", "q025", "q50", "q975", "r_hat", "ess_bulk", "ess_tail", "mcse_mean")
 DIVERGENCES_TOLERATED = 1e-4  # as a share of the draws
 BATCHES = 2_048
+MOST_COMBINED = 100  # parameters whose linear combinations are compared
 FEWEST_FOR_A_TAIL = 100
 # Resampled particles share ancestors, and nested sampling's weights share errors, in ways that
 # the draws do not show. Their error variance is multiplied by this.

@@ -10,7 +10,7 @@ import bayes_epi
 from analyses.benchmarks.timing import command, timed
 from bayes_epi.samplers import metropolis
 
-REPEATS = 5
+REPEATS = 3
 RUNS = {
     "plain PyMC script": (Path(__file__).resolve().with_name("plain_pymc.py"),),
     "run airline-trend --no-cache": command("run airline-trend --no-cache"),
@@ -40,5 +40,6 @@ with tempfile.TemporaryDirectory() as folder:
         "NUMBA_CACHE_DIR": f"{folder}/numba",
         "PYTENSOR_FLAGS": f"base_compiledir={folder}/pytensor",
     }
+    plain = median(turn["plain PyMC script"] for turn in turns)
     first = timed(*RUNS["run airline-trend --no-cache"], folder=folder, **empty)[0]
-    print(f"{'first run after installing':<32}{first:6.2f} s")
+    print(f"{'first run after installing':<32}{first:6.2f} s  {first / plain:.2f}")

@@ -33,7 +33,7 @@ def parser() -> argparse.ArgumentParser:
     )
     run.add_argument("model", metavar="MODEL", help=f"all, {MODEL_HELP}")
     _model_options(run)
-    sampling = _sampling_options(run, "draws per chain (default: enough to resolve 0.05 sd)")
+    sampling = _sampling_options(run, "draws per chain (default: enough for a verdict)")
     sampling.add_argument("--samplers", metavar="A,B", help=f"some of {', '.join(SAMPLERS)}")
     sampling.add_argument(
         "--grid-limits",

@@ -84,8 +84,7 @@ def climb(
 
         # Its ESS for a mean can be far above its draws, but not its ESS for a spread.
         per_effective = max(1.0, draws.size / reached)
-        # NUTS can beat independent draws for a mean, but falls short of them for a spread.
-        adequate = settings.ess_range()[0] * max(1.5, per_effective)
+        adequate = max(settings.ess_range()[0] * per_effective, settings.fewest_draws(parameters))
         affordable = 3 * settings.budget / (gradients * gradient_cost)
         at_a_stretch = max(30 * BUDGET / gradient_cost, GRADIENTS_GRANTED) / gradients
         total = min(ess * per_effective, max(affordable, min(adequate, at_a_stretch)))

@@ -9,7 +9,7 @@ from bayes_epi import cores
 from bayes_epi.catalogue import SAMPLERS
 from bayes_epi.diagnostics import in_separate_modes, rough_ess
 from bayes_epi.draws import Draws
-from bayes_epi.engines.settings import BUDGET, EXPENSIVE, MOST_VALUES, Settings
+from bayes_epi.engines.settings import BUDGET, EXPENSIVE, FEW_PARAMETERS, MOST_VALUES, Settings
 from bayes_epi.posterior.bugs import Program
 from bayes_epi.posterior.latent import LatentModel
 from bayes_epi.posterior.target import Target
@@ -75,6 +75,8 @@ def sample(
     for _ in range(3):
         needed = min(ample * steps_per_effective, affordable)
         needed = max(needed, min(adequate * steps_per_effective, at_a_stretch))
+        if quantities > FEW_PARAMETERS and SAMPLERS[sampler].densities_per_step[0]:
+            needed = max(needed, min(settings.fewest_draws(quantities), at_a_stretch))
         needed = max(needed, min(CONVERGED_ESS * steps_per_effective, 3 * at_a_stretch))
         if needed < 1.25 * steps:
             break

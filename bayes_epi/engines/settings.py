@@ -7,6 +7,7 @@ from dataclasses import dataclass
 from numbers import Integral, Real
 from pathlib import Path
 
+from bayes_epi.diagnostics import MOST_COMBINED
 from bayes_epi.errors import InputError
 
 # ESS 25,000 on both sides resolves 0.05 sd with room to spare; 10,000 is the least that reliably
@@ -18,7 +19,7 @@ BUDGET = 5e9  # estimated nanoseconds of density evaluation for one sampler
 WORTH_HURRYING, QUICK_BUDGET = 5_000, 4e8
 EXPENSIVE = 1e5  # nanoseconds for one step; above this, pilot runs are kept short
 MOST_VALUES = 20_000_000  # draws × parameters that one fit keeps, unless asked for more
-MANY_PARAMETERS = 40
+FEW_PARAMETERS, MANY_PARAMETERS = 32, 40
 MOST_CHAINS = 1_000
 # nutpie keeps many statistics with each draw. They were measured at 500 bytes in use and
 # 860 reserved. A value is held by every sampler, and copied for the diagnostics.
@@ -90,6 +91,13 @@ class Settings:
         """The least ESS worth running for, and the most. A finer tolerance needs more."""
         adequate = ADEQUATE_ESS * max(1.0, (0.1 / self.tolerance) ** 2)
         return adequate, max(AMPLE_ESS, 1.5 * adequate)
+
+    def fewest_draws(self, parameters: int) -> float:
+        """Of a Markov chain. However well it mixes in its means, it falls short of independent
+        draws in its spreads; and the worst of many combinations needs more again.
+        """
+        compared = min(parameters, MOST_COMBINED)
+        return 1.5 * self.ess_range()[0] * max(1.0, compared / FEW_PARAMETERS)
 
     def reference_ess(self, parameters: int, large: bool = False) -> float:
         """Twice a sampler's, or eight times. The worst of many combinations needs the larger."""

@@ -41,8 +41,8 @@ class Simulator:
             return [self._at(draw, point) for point in points.T]
         except NotImplementedError:
             raise InputError(
-                "The model's likelihood has a density but no way to draw from it. Give its "
-                "CustomDist a random= or dist= function."
+                "No data can be simulated: the model's likelihood has a density but no way to "
+                "draw from it. Write it in PyMC as a CustomDist with a random= or dist= function."
             ) from None
 
     def _at(self, draw: Callable, point: np.ndarray) -> Data | None:

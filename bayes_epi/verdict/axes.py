@@ -8,12 +8,12 @@ from collections.abc import Iterator, Sequence
 import numpy as np
 from scipy.linalg import solve_triangular
 
+from bayes_epi.diagnostics import MOST_COMBINED
 from bayes_epi.draws import Draws
 from bayes_epi.verdict.digits import rounding_steps
 from bayes_epi.verdict.probes import HEAVY_KURTOSIS, Probe, Yardstick, knots
 from bayes_epi.wording import listed
 
-MOST_PARAMETERS = 100
 # A column gets an axis if the columns before it leave more than this share of its sd open.
 EXACT = 1e-11
 NEARLY_LINEAR = 0.05  # for a function of columns that are all there, which adds nothing to them
@@ -28,11 +28,11 @@ class Axes:
         reference, free = yardstick.reference, set(free_names)
         complete = bool(free) and free <= set(yardstick.names)
         rows = sorted(range(len(yardstick.names)), key=lambda j: yardstick.names[j] not in free)
-        self.partial = len(rows) > MOST_PARAMETERS
+        self.partial = len(rows) > MOST_COMBINED
         if self.partial:
             closest = np.abs(yardstick.correlation - np.eye(len(rows))).max(axis=1)
             rows.sort(key=lambda j: (yardstick.names[j] not in free, -closest[j]))
-            del rows[MOST_PARAMETERS:]
+            del rows[MOST_COMBINED:]
 
         # QR on the draws keeps twice the digits that a covariance matrix would.
         some = reference.thinned(20_000).values[rows]

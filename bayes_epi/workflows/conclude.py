@@ -8,7 +8,7 @@ import numpy as np
 
 from bayes_epi.answers import criticism
 from bayes_epi.answers.questions import Questions, answer
-from bayes_epi.diagnostics import in_separate_modes
+from bayes_epi.diagnostics import MOST_COMBINED, in_separate_modes
 from bayes_epi.draws import Draws
 from bayes_epi.engines.cache import versions
 from bayes_epi.engines.settings import BUDGET, Settings
@@ -16,7 +16,6 @@ from bayes_epi.models.problem import Problem
 from bayes_epi.result import Fit, Result, Verdict, worst_verdict
 from bayes_epi.samplers import jags_process
 from bayes_epi.samplers.chains import random_streams
-from bayes_epi.verdict.axes import MOST_PARAMETERS
 from bayes_epi.verdict.reasons import SEPARATE_MODES
 from bayes_epi.verdict.reference import Reference
 from bayes_epi.wording import engine_name, listed
@@ -178,6 +177,6 @@ def _combinations(fits: list[Fit]) -> str:
     if not bounds:
         return ""
     scope = ""
-    if (count := sum(gap.kind == "mean" for gap in fits[0].differences)) > MOST_PARAMETERS:
-        scope = f" of the {MOST_PARAMETERS} most correlated of the {count:,} parameters"
+    if (count := sum(gap.kind == "mean" for gap in fits[0].differences)) > MOST_COMBINED:
+        scope = f" of the {MOST_COMBINED} most correlated of the {count:,} parameters"
     return f" So is one of {max(bounds):.2g} in any linear combination{scope}."

@@ -69,20 +69,21 @@ def run(
 
     model        an example's name, a model's name with `data`, "file.py:function", a pymc.Model,
                  a Target, or a BUGS or Stan file, which its own engine runs alone
-    data         a CSV, TSV or Excel file, a DataFrame, a dict of columns or one array
+    data         a table's file, a DataFrame, a dict of columns or one array
     columns      which header holds each of the model's roles
     prior        a named set of priors, or {"mu": "normal(50, sd=10)"}
     derive       quantities to report, by label: {"ED50": "-Intercept / dose", "harm": "dose > 0"}
     predict      covariate values to predict at, in every combination: {"dose": [2, 4, 6]}
     samplers     by default, all that apply and are quick enough
-    draws        per chain; by default, as many as resolve 0.05 posterior sd
+    draws        per chain; by default, as many as a verdict needs, and more if they are cheap
     tolerance    the largest error, in posterior sds, that `agree` may leave open
     grid_limits  hand-set limits for the grid sampler: {"alpha": (20, 40)}
     cache        whether a stored reference may be reused
     include_data whether the result, and so its report and saved files, may hold records
     one_of       the number of runs that share one 1% chance of a false alarm
-    options      `missing`, `na`, `event` and `keep_totals` for a table; `formula` and `family` for
-                 a regression; `likelihood` for a meta-analysis; `monitor` and `inits` for BUGS
+    options      `missing`, `na`, `event` and `keep_totals` for a table; `formula`, `family`,
+                 `measure`, `by` and `neighbours` for a regression; `formula`, `measure` and
+                 `likelihood` for a meta-analysis; `monitor` and `inits` for BUGS
     """
     settings = Settings(draws, chains, seed, tolerance, cache)
     asked = _sampler_names(samplers)

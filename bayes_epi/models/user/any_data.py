@@ -22,11 +22,10 @@ class AnyDataModel(UserModel):
     def __init__(self, original: UserModel | DataModel) -> None:
         model = original.pymc_model()
         if isinstance(original, DataModel) and (model.potentials or not model.observed_RVs):
-            raise InputError(
-                f"No data can be simulated from {original.name}, whose likelihood here is a "
-                "Potential or rests on summaries. Give one record a row, with no column of "
-                "frequencies, or write the model in PyMC with observed=."
-            )
+            remedy = "Write it in PyMC, with observed= and a likelihood that can be drawn from."
+            if original.table.frequencies is not None:
+                remedy = "Give one record a row, with no column of frequencies."
+            raise InputError(f"No data can be simulated from this {original.name} model. {remedy}")
         self.original, self.own_data = original, original.own_data
         self.observed = Observed(model)
         super().__init__(self.observed.model, original.name, original.title)

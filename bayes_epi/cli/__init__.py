@@ -93,7 +93,7 @@ def _as_a_command() -> Iterator[None]:
     log.propagate = False
     on_terminate = signal.signal(signal.SIGTERM, signal.default_int_handler)
     try:
-        log.info("loading (the first run after installing also compiles, for about a minute)")
+        log.info("loading (the first run after installing also compiles, and takes longer)")
         yield
     finally:
         signal.signal(signal.SIGTERM, on_terminate)

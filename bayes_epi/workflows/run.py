@@ -10,7 +10,14 @@ import numpy as np
 from threadpoolctl import threadpool_limits
 
 from bayes_epi.answers.questions import Questions
-from bayes_epi.catalogue import DEFAULT_CHAINS, DEFAULT_SEED, DEFAULT_TOLERANCE, REFERENCE, SAMPLERS
+from bayes_epi.catalogue import (
+    DEFAULT_CHAINS,
+    DEFAULT_SEED,
+    DEFAULT_TOLERANCE,
+    EXAMPLES,
+    REFERENCE,
+    SAMPLERS,
+)
 from bayes_epi.diagnostics import worst
 from bayes_epi.draws import Draws
 from bayes_epi.engines import run_length
@@ -90,13 +97,14 @@ def run(
     if grid_limits and asked is not None and "grid" not in asked:
         raise InputError("Grid limits need the grid sampler: add it to the samplers.")
     problem = define(model, data, columns=columns, prior=prior, **options)
+    is_example = isinstance(model, str) and model in EXAMPLES and data is None
     questions = Questions(derive or {}, predict or {})
     questions.require_answerable(problem)
     if "jags" in (asked or ()):
         jags_process.executable()  # its absence is reported now, not after the others have run
     # Small matrices gain nothing from BLAS threads, whose number would change the rounding.
     with threadpool_limits(1):
-        for attempt in _attempts(problem, settings):
+        for attempt in _attempts(problem, settings, is_example):
             ess = attempt.reference_ess(len(problem.free_names))
             reference, cached = reference_for(problem, attempt, ess)
             sampled, left_out = _sample_all(problem, attempt, asked, grid_limits, reference)
@@ -116,9 +124,10 @@ def run(
         )
 
 
-def _attempts(problem: Problem, settings: Settings) -> list[Settings]:
+def _attempts(problem: Problem, settings: Settings, is_example: bool) -> list[Settings]:
+    """An example is there to show fine agreement, so it is never hurried."""
     model = problem.sampleable
-    if settings.draws or model is None or model.cost < WORTH_HURRYING:
+    if is_example or settings.draws or model is None or model.cost < WORTH_HURRYING:
         return [settings]
     return [replace(settings, budget=QUICK_BUDGET), settings]
 

@@ -128,7 +128,8 @@ def test_a_quick_run_that_settles_nothing_is_followed_by_a_full_one(monkeypatch)
         return judge(name, draws, reference, 1e-3 if len(judged) == 1 else tolerance, *rest)
 
     monkeypatch.setattr("bayes_epi.workflows.checker.judge", judge_strictly_at_first)
-    assert bayes_epi.run("gamma-data", samplers="metropolis").verdict == "agree"
+    values = np.random.default_rng(1).gamma(2.0, 3.0, 40)
+    assert bayes_epi.run("gamma", values, samplers="metropolis").verdict == "agree"
     assert len(judged) == 2
 
 

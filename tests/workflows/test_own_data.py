@@ -142,5 +142,6 @@ def test_a_fault_in_a_quick_run_gets_no_second_chance(monkeypatch):
         return replace(draws, values=draws.values + 0.2)
 
     monkeypatch.setattr(exact, "sample", shifted)
-    assert bayes_epi.run("airline-fatalities", samplers="exact").verdict == "disagree"
+    counts = np.random.default_rng(1).poisson(24, 26)  # an example would have no quick run
+    assert bayes_epi.run("poisson-rate", counts, samplers="exact").verdict == "disagree"
     assert len(calls) == 1
